@@ -1,0 +1,23 @@
+"""Speech recognition that measures and explains its own mistakes.
+
+Names are imported on first use, so that `asr --help` and `asr score` never wait for torch.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "AsrError": "asr.errors",
+    "Failure": "asr.transcription.results",
+    "Recognizer": "asr.transcription.recognizer",
+    "Source": "asr.transcription.options",
+    "Transcript": "asr.transcription.results",
+    "load": "asr.transcription.recognizer",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'asr' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

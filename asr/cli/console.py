@@ -1,0 +1,29 @@
+"""Progress and notes, on standard error."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+
+
+def note(message: str) -> None:
+    """Print one line. Control characters in file names and ids can't reach the terminal."""
+    line = "".join(letter if letter.isprintable() else " " for letter in message)
+    print(line, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[float, float], None]]:
+    """Yield a function of (done, total). It draws a bar if standard error is a terminal."""
+    if not click.get_text_stream("stderr").isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # Text that is printed to the same terminal has to pass above the bar; a pipe is left alone.
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

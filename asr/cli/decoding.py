@@ -1,0 +1,96 @@
+"""The flags that every command with a model shares."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from asr.transcription.options import Options
+
+if TYPE_CHECKING:
+    from asr.transcription.recognizer import Recognizer
+
+_FLAGS = [
+    click.option(
+        "--model",
+        default="small",
+        show_default=True,
+        help="tiny, base, small, turbo, base.en and so on, a Hugging Face id, or a folder.",
+    ),
+    click.option("--language", metavar="CODE", help="Such as en or de.  [default: detected]"),
+    click.option(
+        "--task",
+        type=click.Choice(["transcribe", "translate"]),
+        default=Options.task,
+        show_default=True,
+        help="Translation is into English.",
+    ),
+    click.option(
+        "--beam-size", default=Options.beam_size, show_default=True, help="1 is greedy search."
+    ),
+    click.option(
+        "--alpha",
+        default=Options.alpha,
+        show_default=True,
+        help="Length normalization: 0 is the raw log-probability, 1 the mean per token.",
+    ),
+    click.option(
+        "--vocabulary",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="Names and terms to favour, one a line.",
+    ),
+    click.option(
+        "--speech-detection/--no-speech-detection",
+        default=True,
+        help="Decode only where there is speech.  [default: on]",
+    ),
+    click.option(
+        "--exact",
+        is_flag=True,
+        help="float32, the full 30 s encoder, and no pruning but the beam width.",
+    ),
+    click.option("--device", help="cpu, cuda, cuda:1 or mps.  [default: cuda if present]"),
+    click.option(
+        "--precision",
+        type=click.Choice(["int8", "bfloat16", "float16", "float32"]),
+        help="[default: the fastest on this hardware]",
+    ),
+    click.option("--threads", type=click.IntRange(min=1), help="[default: all cores]"),
+]
+_LOADING = ("model", "exact", "device", "precision", "threads")
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """The shared flags' values: keyword arguments for `asr.load`, and for a decoding call."""
+
+    loading: dict[str, Any]
+    options: dict[str, Any]
+
+    def load(self) -> Recognizer:
+        from asr.transcription.recognizer import load
+
+        return load(**self.loading)
+
+
+def decoding_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the shared flags, and pass their values as one `decoding` argument."""
+
+    @functools.wraps(command)
+    def gather(**arguments: Any) -> None:
+        from asr.files import read_text
+
+        loading = {name: arguments.pop(name) for name in _LOADING}
+        names = [field.name for field in fields(Options) if field.name in arguments]
+        options = {name: arguments.pop(name) for name in names}
+        path = options["vocabulary"]
+        options["vocabulary"] = tuple(read_text(path).splitlines()) if path else ()
+        Options(**options)  # a wrong value is refused before any model loads
+        command(decoding=Decoding(loading, options), **arguments)
+
+    return functools.reduce(lambda inner, flag: flag(inner), reversed(_FLAGS), gather)

@@ -1,0 +1,32 @@
+"""The `asr` command. Subcommands import the library only when they run."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from asr.errors import AsrError, UsageError
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except UsageError as error:
+            raise click.UsageError(str(error)) from error
+        except AsrError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="asr-beam")
+def cli() -> None:
+    """Transcribe speech, measure word error rate, and explain each error."""
+
+
+def main() -> None:
+    # Redirected output is UTF-8 like every file we write, whatever the console's encoding.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
+    cli(prog_name="asr")

@@ -1,0 +1,1 @@
+"""Says whether an error is the fault of the search or of the model."""

@@ -1,0 +1,1 @@
+"""Test-set readers, normalizers and metrics."""

@@ -1,0 +1,49 @@
+"""Reading users' text files, and writing files that are never left half done."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from asr.errors import AsrError
+
+
+def read_text(path: Path) -> str:
+    """The text of a file as editors and spreadsheets save it."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise AsrError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise AsrError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` once the block has succeeded."""
+    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise AsrError(f"{path}: can't be written: {error.strerror}") from error
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text, all of it or none."""
+    with atomic_path(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+
+
+def cache_folder() -> Path:
+    """Where prepared weights and the journals of unfinished runs are kept."""
+    return Path(os.environ.get("ASR_CACHE") or platformdirs.user_cache_dir("asr"))

@@ -1,0 +1,1 @@
+"""Model families, their checkpoints and their numerical precision."""

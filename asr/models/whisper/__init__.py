@@ -1,0 +1,1 @@
+"""Whisper, from Hugging Face checkpoints."""

@@ -1,0 +1,1 @@
+"""From audio to timed text: the recognizer, its windows and its writers."""

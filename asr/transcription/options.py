@@ -1,0 +1,63 @@
+"""What to transcribe, and how. Light to import: the command line reads its defaults here."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from asr.errors import UsageError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+MAX_BEAM_SIZE = 3000
+
+
+@dataclass(frozen=True)
+class Options:
+    """Settings of one run. Every API call that decodes takes these as keyword arguments."""
+
+    language: str | None = None  # None detects it for each recording
+    task: str = "transcribe"
+    beam_size: int = 5
+    alpha: float = 0.7
+    vocabulary: tuple[str, ...] = ()
+    n_best: int = 1
+    speech_detection: bool = True
+
+    def __post_init__(self) -> None:
+        if isinstance(self.vocabulary, str):
+            raise UsageError("the vocabulary is a list of terms, not one string")
+        object.__setattr__(self, "vocabulary", tuple(self.vocabulary))
+        if self.task not in ("transcribe", "translate"):
+            raise UsageError(f"the task is transcribe or translate, not {self.task!r}")
+        if not 1 <= self.beam_size <= MAX_BEAM_SIZE:
+            raise UsageError(f"the beam size is from 1 to {MAX_BEAM_SIZE}, not {self.beam_size}")
+        if not 1 <= self.n_best <= MAX_BEAM_SIZE:
+            raise UsageError(f"n-best is from 1 to {MAX_BEAM_SIZE}, not {self.n_best}")
+        if not 0 <= self.alpha <= 2:
+            raise UsageError(f"alpha is from 0 to 2, not {self.alpha}")
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A recording, or a part of one."""
+
+    audio: Path | np.ndarray  # a file, or samples at 16 kHz
+    start: float = 0.0  # seconds
+    end: float | None = None  # seconds; None is the end of the recording
+    language: str | None = None  # used where the options name no language
+    channel: int | None = None  # from 0; None mixes all channels
+    label: str | None = None  # how messages name it, if not by its path
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.start < math.inf:
+            raise UsageError(f"the start must be 0 or later, not {self.start}")
+        if self.end is not None and not self.start < self.end:
+            raise UsageError(f"the end ({self.end} s) must come after the start ({self.start} s)")
+
+    @property
+    def name(self) -> str:
+        return self.label or (str(self.audio) if isinstance(self.audio, Path) else "array")
