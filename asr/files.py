@@ -1,5 +1,7 @@
 """Reading users' text files, and writing files that are never left half done."""
 
+import io
+import json
 import os
 import uuid
 from collections.abc import Iterator
@@ -12,13 +14,21 @@ from asr.errors import AsrError
 
 
 def read_text(path: Path) -> str:
-    """The text of a file as editors and spreadsheets save it."""
+    """The text of a file in UTF-8, UTF-16 or UTF-32, with every line ending as a line feed.
+
+    Legacy code pages are refused: they can't be told apart, and a wrong guess changes words.
+    """
     try:
-        return path.read_text(encoding="utf-8-sig")
+        data = path.read_bytes()
+        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except OSError as error:
         raise AsrError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
-        raise AsrError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise AsrError(f"{path}:{line}: not UTF-8 text; save it as UTF-8") from error
+    if "\0" in text:
+        raise AsrError(f"{path}: not UTF-8 text; save it as UTF-8")
+    return text.replace("\ufeff", "")  # joined files keep their byte-order marks
 
 
 @contextmanager

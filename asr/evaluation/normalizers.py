@@ -1,0 +1,78 @@
+"""Normalizers: what doesn't count as an error."""
+
+import functools
+import re
+from collections.abc import Callable
+
+import regex
+from whisper_normalizer.basic import BasicTextNormalizer
+from whisper_normalizer.english import EnglishTextNormalizer
+
+from asr.errors import UsageError
+from asr.evaluation import NORMALIZERS
+from asr.evaluation.english import EnglishNormalizer
+from asr.evaluation.scripts import fold, space_characters
+
+Normalizer = Callable[[str], str]
+
+# Only known annotations go. Any other text in brackets was said, or wrongly written.
+_ANNOTATION = re.compile(
+    r"[<\[] ?(?:/?s|unk|sil|silence|(?:(?:spoken|vocalized)[-_ ])?noise|laugh(?:s|ter)?|music"
+    r"|applause|cough|breath|inaudible|unintelligible|crosstalk|blank_audio) ?[>\]]",
+    re.IGNORECASE,
+)
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+|[\p{Sc}%&+=@°]")
+_ALIASES = {"eng": "en", "english": "en", "chinese": "zh", "cmn": "zh", "zho": "zh", "yue": "zh"}
+
+
+def get_normalizer(name: str, language: str | None = None) -> Normalizer:
+    """The normalizer `default`, `whisper` or `none`, for a code or a locale such as `zh-CN`.
+
+    With no language, text is taken for English, without the rules that lose foreign words.
+    """
+    if name not in NORMALIZERS:
+        raise UsageError(f"the normalizer is one of {', '.join(NORMALIZERS)}, not {name!r}")
+    code = re.split("[-_]", language.strip().lower())[0] if language else None
+    return _build(name, _ALIASES.get(code or "", code))
+
+
+@functools.cache
+def _build(name: str, language: str | None) -> Normalizer:
+    english = language in ("en", None)
+    if name == "none":
+        return str
+    if name == "whisper":
+        return _whisper_english() if english else _whisper_basic()
+    rules = EnglishNormalizer(certain=language == "en") if english else _general(language)
+    return lambda text: rules(_ANNOTATION.sub(" ", text) if "[" in text or "<" in text else text)
+
+
+def _whisper_english() -> Normalizer:
+    normalizer = EnglishTextNormalizer()
+    for addition in ("cause", "kinda", "sorta", "dunno"):  # the library's own, not OpenAI's
+        normalizer.replacers.pop(rf"\b{addition}\b", None)
+    return normalizer
+
+
+def _whisper_basic() -> Normalizer:
+    """What the Whisper paper uses for languages other than English."""
+    normalizer = BasicTextNormalizer()
+    return lambda text: space_characters(normalizer(text))
+
+
+def _general(language: str | None) -> Normalizer:
+    """Case and punctuation go. Accents and vowel signs stay, since they tell words apart."""
+    letters = str.maketrans({"I": "ı"} if language in ("tr", "az") else {})
+    simplify: Normalizer = str
+    if language == "zh":
+        # Speech doesn't say which script to use, and Whisper writes either.
+        from opencc import OpenCC
+
+        simplify = OpenCC("t2s").convert
+
+    @functools.lru_cache(maxsize=1 << 18)
+    def written_word(word: str) -> str:
+        word = fold(word.translate(letters)).replace("ё", "е").replace("œ", "oe")
+        return space_characters(simplify(" ".join(_WORD.findall(word))))
+
+    return lambda text: " ".join(filter(None, map(written_word, text.split())))
