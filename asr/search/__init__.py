@@ -1,0 +1,19 @@
+"""Length-normalized beam search and forced scoring, for any step-by-step model."""
+
+from asr.search.beam import Step, beam_search
+from asr.search.forcing import Lattice, best_paths, force
+from asr.search.interface import Hypothesis, StepDecoder
+from asr.search.objective import Objective
+from asr.search.vocabulary import Vocabulary
+
+__all__ = [
+    "Hypothesis",
+    "Lattice",
+    "Objective",
+    "Step",
+    "StepDecoder",
+    "Vocabulary",
+    "beam_search",
+    "best_paths",
+    "force",
+]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,7 +31,8 @@ class Options:
     def __post_init__(self) -> None:
         if isinstance(self.vocabulary, str):
             raise UsageError("the vocabulary is a list of terms, not one string")
-        object.__setattr__(self, "vocabulary", tuple(self.vocabulary))
+        terms = (" ".join(unicodedata.normalize("NFC", term).split()) for term in self.vocabulary)
+        object.__setattr__(self, "vocabulary", tuple(dict.fromkeys(filter(None, terms))))
         if self.task not in ("transcribe", "translate"):
             raise UsageError(f"the task is transcribe or translate, not {self.task!r}")
         if not 1 <= self.beam_size <= MAX_BEAM_SIZE:

@@ -1,0 +1,22 @@
+"""Loading a checkpoint as the model family that its config.json names."""
+
+from importlib import import_module
+
+from asr.errors import AsrError
+from asr.models.checkpoints import Checkpoint
+from asr.models.interface import Model
+from asr.models.precision import Precision
+
+# model_type -> the module whose `load(checkpoint, precision, exact)` returns a Model.
+_FAMILIES = {"whisper": "asr.models.whisper.model"}
+
+
+def load_model(checkpoint: Checkpoint, precision: Precision, exact: bool) -> Model:
+    family = checkpoint.json("config.json").get("model_type")
+    if family not in _FAMILIES:
+        known = " or ".join(_FAMILIES)
+        raise AsrError(f"{checkpoint.folder}: the model type is {family!r}, not {known}")
+    try:
+        return import_module(_FAMILIES[family]).load(checkpoint, precision, exact)
+    except KeyError as error:
+        raise AsrError(f"{checkpoint.folder}: its JSON files lack the key {error}") from error

@@ -1,0 +1,84 @@
+"""Fast x86 kernels. Every use of torch's private operators is in this file."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from asr.models.precision import has_packed_kernels
+
+Linear = Callable[[Tensor], Tensor]
+
+ROW_TRAILER = 8  # bytes after each quantized row: its float32 scale and minimum
+
+
+def float_linear(weight: Tensor, bias: Tensor | None) -> Linear:
+    """x @ weight.T + bias, on packed oneDNN weights where the processor has kernels for them."""
+    packable = has_packed_kernels(weight.device) and (
+        weight.dtype == torch.float32
+        or (weight.dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    )
+    if not packable:
+        return partial(F.linear, weight=weight, bias=bias)
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight, None)
+    return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
+
+
+def quantize_rows(rows: Tensor) -> Tensor:
+    """float32 [rows, size] as uint8 [rows, size + ROW_TRAILER], in one pass.
+
+    Each row has its own range, so its result doesn't depend on the rest of the batch.
+    """
+    return torch.ops.quantized.embedding_bag_byte_prepack(rows)
+
+
+def weighted_row_sums(table: Tensor, indices: Tensor, starts: Tensor, weights: Tensor) -> Tensor:
+    """Sum weights[i] * table[indices[i]] over the runs that begin at `starts`.
+
+    `table` comes from `quantize_rows`, and is read once, without being expanded to floats.
+    """
+    return torch.ops.quantized.embedding_bag_byte_rowwise_offsets(
+        table, indices, starts, False, 0, False, weights, None, False
+    )
+
+
+def quantize_weight(weight: Tensor) -> dict[str, Tensor]:
+    """The arguments of `Int8Linear` for a weight [outputs, inputs], with a scale per output.
+
+    Without VNNI, processors add two neighbouring uint8 * int8 products in 16 bits, and saturate.
+    Keeping the sum of each pair of weights within 128 rules that out, and costs less than the
+    usual remedy of giving up a whole bit.
+    """
+    weight = weight.float()
+    pairs = (weight[:, 0::2] + weight[:, 1::2]).abs().amax(1)
+    scales = torch.maximum(pairs, weight.abs().amax(1)).clamp(min=1e-12) / 127
+    levels = (weight / scales[:, None]).round_()
+    # Zero weights meet the trailer of each activation row, which then needs no copy to remove.
+    return {
+        "levels": F.pad(levels.to(torch.int8), (0, ROW_TRAILER)),
+        "scales": scales,
+        "sums": levels.sum(1) * scales,
+    }
+
+
+class Int8Linear:
+    """x @ weight.T + bias in 8-bit integers, from and to float32."""
+
+    def __init__(self, bias: Tensor | None, levels: Tensor, scales: Tensor, sums: Tensor) -> None:
+        self._packed = torch.ops.onednn.qlinear_prepack(levels, None)
+        self._scales, self._sums = scales.clone(), sums.clone()
+        self._bias = torch.zeros_like(scales) if bias is None else bias.float()
+        self._zero_points = torch.zeros(len(scales), dtype=torch.long)
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        rows = quantize_rows(inputs.reshape(-1, inputs.shape[-1]))
+        trailer = rows.view(torch.float32)
+        outputs = torch.ops.onednn.qlinear_pointwise.default(
+            *(rows, 1.0, 0, self._packed, self._scales, self._zero_points),
+            *(None, 1.0, 0, torch.float32, "none", [], ""),
+        )
+        # inputs = scale * levels + minimum, row by row.
+        torch.addcmul(self._bias, outputs, trailer[:, -2:-1], out=outputs)
+        return outputs.addcmul_(trailer[:, -1:], self._sums).view(*inputs.shape[:-1], -1)

@@ -1,0 +1,117 @@
+"""Whisper as a step-by-step decoder, with its cache."""
+
+from collections.abc import Sequence
+from copy import copy, deepcopy
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from asr.models.kernels import Linear
+from asr.models.whisper.cross_attention import AudioKeys
+from asr.models.whisper.network import TextDecoder, attend
+
+_GATHERED_TOKENS = 1 << 13  # cached tokens gathered at once, to bound memory at any width
+_SMOOTHING = 7  # frames over which attention is averaged
+
+
+class TokenCache:
+    """Self-attention keys and values as a tree: beams share the entries of a common prefix.
+
+    Choosing beams copies only indices, and memory follows the tokens that are still in use.
+    """
+
+    def __init__(self, network: TextDecoder, rows: int, like: Tensor) -> None:
+        self._heads = network.heads
+        self._entries = [like.new_empty(0, 2 * network.width) for _ in network.layers]
+        self._device = like.device
+        self._free = np.zeros(0, np.int64)
+        self.history = np.zeros((rows, 0), np.int64)  # [rows, tokens], indices of entries
+
+    def add_token(self) -> None:
+        """Give each row an entry for one more token."""
+        rows = len(self.history)
+        if len(self._free) < rows:
+            used = np.unique(self.history)
+            capacity = len(self._entries[0])
+            if (needed := len(used) + 4 * rows) > capacity:
+                capacity = needed * 3 // 2
+                for layer, entries in enumerate(self._entries):
+                    self._entries[layer] = entries.new_empty(capacity, entries.shape[1])
+                    self._entries[layer][: len(entries)] = entries
+            self._free = np.setdiff1d(np.arange(capacity), used, assume_unique=True)
+        self.history = np.column_stack([self.history, self._free[:rows]])
+        self._free = self._free[rows:]
+        self._indices = torch.from_numpy(self.history).to(self._device)
+
+    def attend(self, layer: int, queries: Tensor, memory: Tensor) -> Tensor:
+        entries = self._entries[layer].index_copy_(0, self._indices[:, -1], memory[:, 0])
+        rows = max(1, _GATHERED_TOKENS // self.history.shape[1])
+        parts = [
+            attend(part, torch.embedding(entries, indices), self._heads)
+            for part, indices in zip(queries.split(rows), self._indices.split(rows), strict=True)
+        ]
+        return parts[0] if len(parts) == 1 else torch.cat(parts)
+
+
+class WhisperDecoder:
+    def __init__(
+        self,
+        network: TextDecoder,
+        output_layer: Linear,
+        keys: AudioKeys,
+        frames: Sequence[int],
+        alignment_heads: Sequence[tuple[int, int]],
+        like: Tensor,
+    ) -> None:
+        self._network, self._output_layer, self._keys = network, output_layer, keys
+        self._frames, self._alignment_heads = frames, alignment_heads
+        self._device = like.device
+        self._cache = TokenCache(network, len(frames), like)
+        self._items = np.arange(len(frames))
+        # For each step, the alignment heads' queries [rows, heads, head size]. With these, word
+        # times need no second pass through the network.
+        self._queries: list[Tensor] = []
+
+    def fork(self) -> "WhisperDecoder":
+        """An independent decoder in the same state."""
+        other = copy(self)
+        other._cache, other._queries = deepcopy(self._cache), list(self._queries)
+        return other
+
+    def feed(self, tokens: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """Append a token to each row: the final states, and each layer's queries to the audio."""
+        position = self._cache.history.shape[1]
+        self._cache.add_token()
+        attention = self._keys.attention_for(self._items)
+        asked = []
+
+        def attend_audio(layer: int, queries: Tensor) -> Tensor:
+            asked.append(queries.view(len(queries), self._network.heads, -1))
+            return attention(layer, queries)
+
+        tokens = tokens.to(self._device)[:, None]
+        return self._network(tokens, position, self._cache.attend, attend_audio)[:, 0], asked
+
+    def advance(self, tokens: Tensor) -> Tensor:
+        states, asked = self.feed(tokens)
+        queries = [asked[layer][:, head] for layer, head in self._alignment_heads]
+        self._queries.append(torch.stack(queries, 1).half())
+        return self._output_layer(states)
+
+    def select(self, parents: Tensor) -> None:
+        self._items = self._items[parents.numpy()]
+        self._cache.history = self._cache.history[parents.numpy()]
+
+    def attention(self, item: int, rows: Sequence[int]) -> np.ndarray:
+        queries = torch.stack([self._queries[step][row] for step, row in enumerate(rows)]).float()
+        logits = [
+            self._keys.logits(item, layer, head, queries[:, index])[:, : self._frames[item]]
+            for index, (layer, head) in enumerate(self._alignment_heads)
+        ]
+        weights = (torch.stack(logits) * queries.shape[2] ** -0.5).softmax(2)
+        # Frames that every token attends to say nothing of time; standardizing removes them.
+        weights = weights - weights.mean(1, keepdim=True)
+        weights = weights / weights.square().mean(1, keepdim=True).sqrt().clamp(min=1e-12)
+        smoothed = torch.nn.functional.avg_pool1d(weights.mean(0), _SMOOTHING, 1, _SMOOTHING // 2)
+        return smoothed.cpu().numpy()

@@ -1,0 +1,116 @@
+"""Batched beam search."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from asr.search.interface import Hypothesis, StepDecoder
+from asr.search.objective import Objective, Prefixes
+
+_GROUP = 128  # tokens whose maximum stands for them in the first round of choosing
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step of the search, as an observer sees it."""
+
+    prefixes: Prefixes  # live before the step
+    scores: Tensor  # [prefixes, vocabulary], what each next token adds to the sum
+    candidates: Prefixes  # each item's best `width` extensions, best first
+    near: np.ndarray  # [candidates], within the margin of their item's best
+    live: np.ndarray  # [candidates], near, unfinished and still able to win
+
+
+@torch.inference_mode()
+def beam_search(
+    decoder: StepDecoder,
+    objective: Objective,
+    items: int = 1,
+    *,
+    width: int = 5,
+    n_best: int = 1,
+    margin: float = math.inf,
+    observer: Callable[[Step], None] | None = None,
+) -> list[list[Hypothesis]]:
+    """For each item, its best finished hypotheses: at most `max(width, n_best)`, best first.
+
+    Each step keeps the best `width` extensions and sets aside those that end. The search stops
+    when no live prefix can enter the `n_best`. A finite `margin` is a shortcut: it also drops
+    extensions whose sum is more than that many nats behind the step's best.
+    """
+    if width < 1 or n_best < 1:
+        raise ValueError("the width and n_best are at least 1")
+    finished: list[list[Hypothesis]] = [[] for _ in range(items)]
+    to_beat = np.full(items, -np.inf)
+    prefixes = Prefixes.empty(items)
+    tokens = torch.full((items,), objective.start)
+    while len(prefixes):
+        logprobs, scores = objective.next_scores(decoder.advance(tokens), prefixes)
+        candidates = objective.extend(
+            prefixes, *_best_extensions(prefixes, logprobs, scores, width)
+        )
+        leaders = candidates.totals[np.searchsorted(candidates.items, candidates.items)]
+        near = candidates.totals >= leaders - margin
+        ended = candidates.tokens[:, -1] == objective.end
+        for row in np.flatnonzero(ended):
+            finished[candidates.items[row]].append(objective.finish(candidates, row))
+        for item in np.unique(candidates.items[ended]):
+            finished[item].sort(key=lambda hypothesis: -hypothesis.score)
+            del finished[item][max(width, n_best) :]
+            if len(finished[item]) >= n_best:
+                to_beat[item] = finished[item][n_best - 1].score
+        hopeful = objective.best_possible(candidates.totals) > to_beat[candidates.items]
+        live = near & ~ended & hopeful
+        if observer is not None:
+            observer(Step(prefixes, scores, candidates, near, live))
+        del logprobs, scores  # at a large width, these are most of the memory
+        prefixes = candidates[live]
+        if len(prefixes):
+            decoder.select(torch.from_numpy(prefixes.rows[:, -1].astype(np.int64)))
+            tokens = torch.from_numpy(prefixes.tokens[:, -1].astype(np.int64))
+    return finished
+
+
+def _best_extensions(
+    prefixes: Prefixes, logprobs: Tensor, scores: Tensor, width: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each item's best extensions, best first: parent rows, tokens, log-probabilities, scores.
+
+    An item's best `width` extensions lie in its `width` groups with the highest maxima. Taking
+    maxima is ten times cheaper than a top-k over the whole vocabulary.
+    """
+    device = scores.device
+    rows, size = scores.shape
+    if size % _GROUP:
+        scores = torch.nn.functional.pad(scores, (0, -size % _GROUP), value=-torch.inf)
+    groups = scores.reshape(rows, -1, _GROUP)
+
+    # An item's rows are adjacent, best first. Lay them out as [items, most rows of one item].
+    _, firsts, counts = np.unique(prefixes.items, return_index=True, return_counts=True)
+    ranks = np.arange(counts.max())
+    layout = np.minimum(firsts[:, None] + ranks, rows - 1)
+    # Sums relative to the item's best stay precise in float32, however long the prefixes are.
+    relative = prefixes.totals[layout] - prefixes.totals[firsts, None]
+    behind = scores.new_tensor(np.where(ranks < counts[:, None], relative, -np.inf))
+    item_rows = torch.from_numpy(layout).to(device)
+
+    maxima = (groups.amax(2)[item_rows] + behind[:, :, None]).flatten(1)
+    chosen = maxima.topk(min(width, maxima.shape[1])).indices  # [items, width]
+    rank, group = chosen // groups.shape[1], chosen % groups.shape[1]
+    group_rows = item_rows.gather(1, rank)
+    sums = (groups[group_rows, group] + behind.gather(1, rank)[:, :, None]).flatten(1)
+    best, index = sums.topk(min(width, sums.shape[1]))
+    parents = group_rows.gather(1, index // _GROUP)
+    tokens = (group.gather(1, index // _GROUP) * _GROUP + index % _GROUP).clamp(max=size - 1)
+
+    # One transfer is the step's only wait for the device. float32 holds indices up to 2^24.
+    columns = [best, parents, tokens, logprobs[parents, tokens], scores[parents, tokens]]
+    table = torch.stack([column.float() for column in columns]).flatten(1).cpu().numpy()
+    if np.isnan(table[0]).any():
+        raise FloatingPointError("the model's scores are not numbers")
+    table = table[:, table[0] > -np.inf]
+    return table[1].astype(np.int64), table[2].astype(np.int64), table[3], table[4]

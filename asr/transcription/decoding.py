@@ -1,0 +1,202 @@
+"""Decoding one batch of windows, and redoing those that looped or skipped speech."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from asr.audio.reading import clock
+from asr.audio.speech import FRAME_SECONDS
+from asr.models.interface import Encoding
+from asr.search import Hypothesis
+from asr.transcription.options import Options
+from asr.transcription.results import Alternative, Word
+from asr.transcription.searching import Engine
+from asr.transcription.windows import LIKELY, Window
+from asr.transcription.word_times import longest_gap, time_words
+
+_UNCOVERED_SECONDS = 1.4  # of speech between two tokens: about four words
+_SHORTEST_REDONE = 2.0  # seconds
+_MOST_CUTS = 5  # times that one window's parts are cut again
+_FASTEST_WORDS = 10  # a second; nobody speaks so fast, so the rest were made up
+# With less speech than this, a window may be a cough, and the model gets a say.
+_DOUBTFUL_SECONDS = 0.6
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Windows of one recording, which share a language. None has it detected on them."""
+
+    windows: Sequence[Window]
+    language: str | None
+
+
+@dataclass(frozen=True)
+class DecodedWindow:
+    start: float
+    end: float
+    language: str
+    language_probability: float | None
+    tokens: tuple[int, ...]  # of `text`, without the end token; none where it is not speech
+    avg_logprob: float
+    words: tuple[Word, ...]
+    alternatives: tuple[Alternative, ...]  # with distinct texts, best first
+    warning: str | None
+    encoding: Encoding | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def text(self) -> str:
+        return self.alternatives[0].text
+
+
+def decode_passages(
+    engine: Engine, passages: Sequence[Passage], options: Options, keep_encodings: bool
+) -> list[list[DecodedWindow]]:
+    """Each passage's windows as they were finally cut, with their text."""
+    return _Batch(engine, options, keep_encodings).decode(passages, _MOST_CUTS)
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    result: DecodedWindow
+    parts: Sequence[Window] = ()  # to decode instead, if something looks wrong
+    broken: bool = False  # the parts are better whatever they say
+
+
+@dataclass(frozen=True)
+class _Batch:
+    engine: Engine
+    options: Options
+    keep_encodings: bool
+
+    def decode(self, passages: Sequence[Passage], cuts: int) -> list[list[DecodedWindow]]:
+        attempts = self._attempt(passages)
+        again = [attempt for attempt in attempts if attempt.parts and cuts]
+        parts = [Passage(attempt.parts, attempt.result.language) for attempt in again]
+        redone = iter(self.decode(parts, cuts - 1) if parts else ())
+        results = iter(
+            _better(attempt, next(redone)) if attempt.parts and cuts else [attempt.result]
+            for attempt in attempts
+        )
+        return [[part for _ in passage.windows for part in next(results)] for passage in passages]
+
+    def _attempt(self, passages: Sequence[Passage]) -> list[_Attempt]:
+        model = self.engine.model
+        windows = [window for passage in passages for window in passage.windows]
+        encodings = model.encode([window.audible() for window in windows])
+        memory = model.attend(encodings)
+        probabilities, no_speech = memory.identify()
+
+        languages: list[tuple[str, float | None]] = []
+        for passage in passages:
+            rows = probabilities[len(languages) : len(languages) + len(passage.windows)]
+            languages += [self._language(passage, rows)] * len(passage.windows)
+        decoder = memory.decoder([language for language, _ in languages], self.options.task)
+        found = self.engine.search(decoder, len(windows), self.options)
+        attempts = []
+        for item, (window, hypotheses) in enumerate(zip(windows, found, strict=True)):
+            best = hypotheses[0]
+            blank = DecodedWindow(
+                *(window.start, window.end, *languages[item]),
+                *((), best.logprob / len(best.tokens), (), (Alternative("", 0, 0),), None),
+                encodings[item] if self.keep_encodings else None,
+            )
+            if self._is_speech(window, best, no_speech[item]):
+                attention = decoder.attention(item, best.rows)[:-1]
+                attempts.append(self._check(window, blank, hypotheses, attention))
+            else:
+                attempts.append(self._check_blank(window, blank))
+        return attempts
+
+    def _language(self, passage: Passage, probabilities: np.ndarray) -> tuple[str, float | None]:
+        if passage.language is not None:
+            return passage.language, None
+        weights = [window.speech.sum() + 1e-6 for window in passage.windows]
+        pooled = np.average(probabilities, 0, weights)
+        return self.engine.model.languages[pooled.argmax()], round(float(pooled.max()), 4)
+
+    def _is_speech(self, window: Window, best: Hypothesis, no_speech: float) -> bool:
+        if not re.search(r"\w", self.engine.model.tokenizer.decode(best.tokens[:-1])):
+            return False
+        if not self.options.speech_detection or _speech_seconds(window) >= _DOUBTFUL_SECONDS:
+            return True
+        return not best.cut_short and no_speech < 0.6 and best.logprob / len(best.tokens) > -2.0
+
+    def _check_blank(self, window: Window, blank: DecodedWindow) -> _Attempt:
+        if _speech_seconds(window) < _UNCOVERED_SECONDS:
+            return _Attempt(blank)
+        warning = f"no words were found for the speech at {clock(window.start)}"
+        return _Attempt(replace(blank, warning=warning), _halves(window))
+
+    def _check(
+        self,
+        window: Window,
+        blank: DecodedWindow,
+        hypotheses: Sequence[Hypothesis],
+        attention: np.ndarray,
+    ) -> _Attempt:
+        model, best = self.engine.model, hypotheses[0]
+        texts: dict[str, Alternative] = {}
+        for hypothesis in hypotheses:
+            text = model.tokenizer.decode(hypothesis.tokens[:-1]).strip()
+            if hypothesis is best or not hypothesis.cut_short:
+                texts.setdefault(text, Alternative(text, hypothesis.score, hypothesis.logprob))
+        alternatives = tuple(texts.values())
+        if self.options.n_best > 1:
+            alternatives = alternatives[: self.options.n_best]
+
+        tokens = best.tokens[:-1]
+        too_many = len(alternatives[0].text.split()) > _FASTEST_WORDS * (window.seconds + 0.5)
+        if broken := best.cut_short or too_many:
+            tokens = without_loop(tokens)
+            text = model.tokenizer.decode(tokens).strip()
+            alternatives = (replace(alternatives[0], text=text),)
+        pieces, attention = model.tokenizer.pieces(tokens), attention[: len(tokens)]
+        words = time_words(window, pieces, best.logprobs, attention, model.frame_seconds)
+        result = replace(blank, tokens=tokens, words=words, alternatives=alternatives)
+        if broken:
+            warning = f"the model repeated itself or ran on at {clock(window.start)}"
+            return _Attempt(replace(result, warning=warning), _halves(window), broken=True)
+
+        seconds, start, end = longest_gap(window, attention, model.frame_seconds)
+        # A translation follows the audio more loosely.
+        if seconds < _UNCOVERED_SECONDS * (2 if self.options.task == "translate" else 1):
+            return _Attempt(result)
+        warning = f"words may be missing from {clock(window.start + start)}"
+        edge = start if start > 1 else end
+        parts = _halves(window, edge - 1, edge + 1) if edge < window.seconds - 1 else _halves(window)
+        return _Attempt(replace(result, warning=f"{warning} to {clock(window.start + end)}"), parts)
+
+
+def without_loop(tokens: tuple[int, ...]) -> tuple[int, ...]:
+    """Tokens that end in three or more copies of something, with one copy left."""
+    kept = len(tokens)
+    # A loop that the model left by itself ends in other punctuation.
+    for stop in range(len(tokens), max(0, len(tokens) - 3), -1):
+        for period in range(1, stop // 3 + 1):
+            first = stop - period
+            while first and tokens[first - 1] == tokens[first - 1 + period]:
+                first -= 1
+            if stop - first >= 3 * period:
+                kept = min(kept, first + period)
+    return tokens[:kept]
+
+
+def _speech_seconds(window: Window) -> float:
+    return (window.speech > LIKELY).sum() * FRAME_SECONDS
+
+
+def _halves(window: Window, *between: float) -> list[Window]:
+    if window.seconds < _SHORTEST_REDONE:
+        return []
+    return window.halves(*between or (window.seconds * 0.3, window.seconds * 0.7))
+
+
+def _better(attempt: _Attempt, parts: list[DecodedWindow]) -> list[DecodedWindow]:
+    """The parts if they found more words. Otherwise the whole, which had more context."""
+    whole = attempt.result
+    if attempt.broken or sum(len(part.words) for part in parts) > len(whole.words) + 1:
+        return [replace(part, language_probability=whole.language_probability) for part in parts]
+    # Where a second look found nothing more and nothing amiss, no words were missing.
+    return [whole if any(part.warning for part in parts) else replace(whole, warning=None)]
