@@ -12,6 +12,10 @@ _HOMES = {
     "Recognizer": "asr.transcription.recognizer",
     "Source": "asr.transcription.options",
     "Transcript": "asr.transcription.results",
+    "compare": "asr.evaluation.comparison",
+    "evaluate": "asr.evaluation.scoring",
+    "read_test_set": "asr.evaluation.test_sets",
+    "score": "asr.evaluation.scoring",
     "load": "asr.transcription.recognizer",
 }
 __all__ = sorted(_HOMES)

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from asr.cli.evaluate import evaluate
+from asr.cli.score import score
 from asr.errors import AsrError, UsageError
 
 
@@ -23,6 +25,10 @@ class _Commands(click.Group):
 @click.version_option(package_name="asr-beam")
 def cli() -> None:
     """Transcribe speech, measure word error rate, and explain each error."""
+
+
+cli.add_command(evaluate)
+cli.add_command(score)
 
 
 def main() -> None:

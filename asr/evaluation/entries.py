@@ -55,6 +55,7 @@ class Reading:
     needs_audio: bool = True
     problems: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)  # all that were read
+    left_out: int = 0  # training and development manifests, beside those of a test part
 
     def text(self, path: Path) -> str:
         self.files.append(path)

@@ -19,7 +19,7 @@ _READERS: dict[str, Callable[[Path, Reading], list[Entry]]] = {
     "Sphinx": corpora.read_trn,
     "TSV": tables.read_table,
 }
-_TEST, _TRAINING = (re.compile(rf"(?<![a-z]){word}") for word in ("test", "(train|dev|valid)"))
+_TEST, _TRAINING = (re.compile(rf"(?<![a-z]){word}") for word in ("test", "(train|dev(?![a-z]))"))
 
 Manifest = tuple[str, Path]  # its format, and the file that holds its text
 
@@ -41,9 +41,12 @@ def find_manifests(path: Path, reading: Reading) -> list[Manifest]:
             found += here
             folders.clear()
     # A whole corpus is scored on its test part.
-    names = [str(manifest.relative_to(path)).lower() for _, manifest in found]
-    if any(map(_TEST.search, names)) and any(map(_TRAINING.search, names)):
-        found = [each for each, name in zip(found, names, strict=True) if _TEST.search(name)]
+    parts = {each: str(each[1].relative_to(path)).lower() for each in found}
+    if any(map(_TEST.search, parts.values())):
+        found = [
+            each for each, name in parts.items() if _TEST.search(name) or not _TRAINING.search(name)
+        ]
+        reading.left_out = len(parts) - len(found)
     if len(formats := dict(found)) > 1:
         examples = ", ".join(f"{manifest} ({format})" for format, manifest in formats.items())
         raise UsageError(f"{path} holds sets of several formats; name one: {examples}")

@@ -107,7 +107,7 @@ def _entry(
         value = value.get("path") if isinstance(value, dict) else value  # Hugging Face's audio
         return "" if value is None else str(value).strip()
 
-    texts = []
+    texts: list[Any] = []
     for name in layout.texts:
         several = isinstance(cells[name], list) and reading.role == "translate"
         texts += cells[name] if several else [cells[name]]
@@ -239,18 +239,18 @@ def _records(
     while True:
         first = records.line_num
         try:
-            cells = next(records)
+            record: list[str] | None = next(records)
         except StopIteration:
             return
         except csv.Error:
-            cells = None
-        if cells is None or any(
+            record = None
+        if record is None or any(
             _is_row(line, delimiter) for line in body[first + 1 : records.line_num]
         ):
             problem = 'a quote is not closed; write a quote inside quoted text as ""'
             reading.report(f"{path}:{header + 2 + first}", problem)
         else:
-            yield header + 2 + first, cells
+            yield header + 2 + first, record
 
 
 def _unquote(cell: str) -> str:

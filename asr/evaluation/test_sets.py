@@ -2,13 +2,13 @@
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
 from asr.audio.extensions import AUDIO_EXTENSIONS
-from asr.errors import AsrError, UsageError
+from asr.errors import AsrError, AudioError, UsageError
 from asr.evaluation.entries import Columns, Entry, Reading, Reference
 from asr.evaluation.formats import find_manifests, read_manifests
 from asr.transcription.options import Source
@@ -33,6 +33,7 @@ class TestSet:
     utterances: tuple[Utterance, ...]
     total: int  # utterances before any limit
     manifests: tuple[Path, ...] = ()
+    left_out: int = 0  # training and development manifests in the same folder
     files: tuple[Path, ...] = field(default=(), repr=False)  # every text and recording
 
     @property
@@ -45,7 +46,8 @@ class TestSet:
         amount = f"{count:,}" if count == self.total else f"the first {count:,} of {self.total:,}"
         noun = "utterance" if self.total == 1 else "utterances"
         where = self.manifests[0] if len(self.manifests) == 1 else self.path
-        return f"{where}: {self.format}, {amount} {noun}, {self.hours:.3g} hours"
+        part = " (without its train and dev parts)" if self.left_out else ""
+        return f"{where}{part}: {self.format}, {amount} {noun}, {self.hours:.3g} hours"
 
 
 def read_test_set(
@@ -75,7 +77,7 @@ def read_test_set(
     reading.finish(entries)
     if not entries:
         raise AsrError(f"{path}: no utterances; it needs a manifest, or NAME.txt beside NAME.wav")
-    length = functools.cache(_length)
+    length: Callable[..., float | None] = functools.cache(_length)
     utterances = tuple(
         Utterance(
             id=entry.id,
@@ -95,6 +97,7 @@ def read_test_set(
         utterances=utterances,
         total=len(entries),
         manifests=tuple(manifest for _, manifest in manifests),
+        left_out=reading.left_out,
         files=tuple(dict.fromkeys([*reading.files, *recordings])),
     )
 
@@ -148,14 +151,9 @@ def _duration(source: Source, length: float | None) -> float | None:
 
 def _length(path: Path) -> float | None:
     """Seconds, from the header. A file that can't be read fails later, and is counted then."""
-    import av
+    from asr.audio.reading import probe  # `asr score` has no need of a decoder
 
     try:
-        # A playlist may name other files and addresses: with no protocol, none can be opened.
-        with (
-            path.open("rb") as file,
-            av.open(file, options={"protocol_whitelist": "none"}) as media,
-        ):
-            return media.duration / av.time_base if media.duration else None
-    except (OSError, ValueError, av.FFmpegError):
+        return probe(path)[0]
+    except AudioError:
         return None

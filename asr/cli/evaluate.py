@@ -1,0 +1,44 @@
+"""`asr evaluate`."""
+
+from pathlib import Path
+
+import click
+
+from asr.cli.console import note, progress_bar
+from asr.cli.decoding import Decoding, decoding_flags
+from asr.cli.scoring import Scoring, note_problems, scoring_flags
+
+
+@click.command()
+@click.argument("path", metavar="TEST_SET", type=click.Path(exists=True, path_type=Path))
+@scoring_flags
+@decoding_flags
+def evaluate(path: Path, decoding: Decoding, scoring: Scoring) -> None:
+    """Transcribe a test set and measure its word error rate.
+
+    TEST_SET is a folder or a manifest: NAME.txt beside each recording, LibriSpeech, Kaldi, NeMo,
+    Common Voice, Sphinx, CSV or TSV. An interrupted run goes on where it stopped.
+    """
+    from asr.evaluation import scoring as library
+    from asr.evaluation.english import guess_language
+    from asr.reports.scores import report
+
+    task = decoding.options["task"]
+    test_set = scoring.read_test_set(path, task)
+    references = (utterance.reference for utterance in test_set.utterances)
+    if task == "translate" and guess_language(references) == "und":
+        note("The references don't look like English; name the translations with --text-column")
+    recognizer = decoding.load()
+    with progress_bar("Transcribing") as progress:
+        evaluation = library.evaluate(
+            recognizer,
+            test_set,
+            normalizer=scoring.normalizer,
+            resume=True,
+            progress=progress,
+            **decoding.options,
+        )
+    failed = note_problems(evaluation)
+    scoring.show(report(evaluation), evaluation.to_json)
+    if failed:
+        raise SystemExit(1)

@@ -1,0 +1,151 @@
+"""The flags and the output that every command with references shares."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from asr.cli.console import note
+from asr.errors import UsageError
+from asr.evaluation import NORMALIZERS
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from asr.evaluation.results import Evaluation
+    from asr.evaluation.test_sets import TestSet
+
+_FLAGS = [
+    click.option(
+        "--normalizer",
+        type=click.Choice(NORMALIZERS),
+        default="default",
+        show_default=True,
+        help="What doesn't count as an error. `whisper` compares with papers.",
+    ),
+    click.option(
+        "--json",
+        "json_path",
+        metavar="FILE",
+        type=click.Path(allow_dash=True, readable=False, path_type=Path),
+        help="Write the full result. With -, print it in place of the summary.",
+    ),
+    click.option(
+        "--limit", metavar="N", type=click.IntRange(min=1), help="Only the first N utterances."
+    ),
+    click.option("--audio-column", metavar="NAME", help="A table's column of audio files."),
+    click.option(
+        "--text-column",
+        "text_columns",
+        metavar="NAME",
+        multiple=True,
+        help="Its column of references. Repeat it for several translations.",
+    ),
+    click.option("--id-column", metavar="NAME", help="Its column of utterance ids."),
+    click.option("--speaker-column", metavar="NAME", help="Its column of speakers."),
+]
+_COLUMNS = ("audio_column", "text_columns", "id_column", "speaker_column")
+_LISTED = 10  # failures and warnings; the JSON has them all
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """The shared flags' values."""
+
+    normalizer: str
+    json_path: Path | None
+    limit: int | None
+    columns: dict[str, Any]
+
+    def read_test_set(self, path: Path, task: str = "transcribe") -> TestSet:
+        """Read and check the set, say what it is, and see that --json spares its files."""
+        from asr.evaluation.test_sets import read_test_set
+
+        test_set = read_test_set(path, limit=self.limit, task=task, **self.columns)
+        self.protect(test_set.files)
+        note(test_set.describe())
+        return test_set
+
+    def protect(self, inputs: Iterable[Path]) -> None:
+        """Refuse a --json path that can't be written, or is one of the inputs."""
+        if self.json_path and str(self.json_path) != "-":
+            check_output(self.json_path, inputs)
+
+    def show(self, view: RenderableType, to_json: Callable[[], dict[str, Any]]) -> None:
+        """Print the view and write the JSON, or print the JSON alone."""
+        from rich.console import Console
+
+        from asr.files import write_text
+
+        if str(self.json_path) == "-":
+            print(_dump(to_json()), end="")
+            return
+        Console(markup=False, highlight=False, emoji=False).print(view)
+        if self.json_path:
+            write_text(self.json_path, _dump(to_json()))
+
+
+def scoring_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the shared flags, and pass their values as one `scoring` argument."""
+
+    @functools.wraps(command)
+    def gather(normalizer: str, json_path: Path | None, limit: int | None, **rest: Any) -> None:
+        scoring = Scoring(normalizer, json_path, limit, {name: rest.pop(name) for name in _COLUMNS})
+        scoring.protect(_given_paths())
+        command(scoring=scoring, **rest)
+
+    return functools.reduce(lambda inner, flag: flag(inner), reversed(_FLAGS), gather)
+
+
+def _given_paths() -> list[Path]:
+    """The inputs named on the command line, such as a vocabulary."""
+    context = click.get_current_context()
+    values = [
+        context.params[parameter.name or ""]
+        for parameter in context.command.params
+        if isinstance(parameter.type, click.Path) and parameter.type.exists
+    ]
+    groups = (value if isinstance(value, tuple) else (value,) for value in values)
+    return [Path(path) for group in groups for path in group if path]
+
+
+def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Raise now what writing `path` would raise, or destroy, after the work."""
+    try:
+        if path.exists():
+            if not path.is_file():
+                raise UsageError(f"{path}: can't be written: it is not a plain file")
+            if any(map(path.samefile, inputs)):
+                raise UsageError(f"{path} is an input of this run; choose another output")
+        nearest = next(parent for parent in path.absolute().parents if parent.exists())
+    except OSError as error:
+        raise UsageError(f"{path}: can't be written: {error.strerror}") from error
+    if not nearest.is_dir():
+        raise UsageError(f"{path}: can't be written: {nearest} is not a folder")
+    if not os.access(nearest, os.W_OK | os.X_OK) or (
+        path.exists() and not os.access(path, os.W_OK)
+    ):
+        raise UsageError(f"{path}: can't be written: permission denied")
+
+
+def note_problems(evaluation: Evaluation) -> bool:
+    """List warnings, failures and stray hypotheses on standard error. True if any input failed."""
+    failures = [f"{each.id}: {each.failure}" for each in evaluation.failures]
+    strays = [f"{key}: not among the references, so not scored" for key in evaluation.unmatched]
+    for lines in (evaluation.warnings, strays, failures):
+        for line in lines[:_LISTED]:
+            note(line)
+        if len(lines) > _LISTED:
+            note(f"and {len(lines) - _LISTED:,} more, which --json lists")
+    return bool(failures)
+
+
+def _dump(result: dict[str, Any]) -> str:
+    return json.dumps(result, ensure_ascii=False, indent=2) + "\n"

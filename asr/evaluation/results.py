@@ -1,0 +1,173 @@
+"""The result of scoring one system. Every figure is derived from its utterances' counts."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from functools import cache, cached_property
+from typing import Any
+
+from asr.evaluation.bootstrap import Bootstrap, resample
+from asr.evaluation.metrics import (
+    Counts,
+    Translation,
+    UtteranceScore,
+    is_unspaced,
+    score_translation,
+    total,
+)
+from asr.evaluation.normalizers import get_normalizer
+
+_CONFUSIONS, _WORST = 100, 20  # how many the JSON lists
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """A run of errors, as first written. A blank side is a deletion or an insertion."""
+
+    reference: str
+    hypothesis: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Speed:
+    audio_seconds: float
+    seconds: float  # to read and decode the audio, without loading the model
+
+    @property
+    def times_real_time(self) -> float:
+        return self.audio_seconds / self.seconds
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    utterances: tuple[UtteranceScore, ...] = field(repr=False)
+    normalizer: str
+    task: str = "transcribe"
+    settings: dict[str, Any] = field(default_factory=dict)  # the model and how it decoded
+    test_set: dict[str, Any] = field(default_factory=dict)  # path, format, utterances, hours
+    speed: Speed | None = field(default=None, compare=False)  # None unless this run decoded it all
+    warnings: tuple[str, ...] = ()
+    unmatched: tuple[str, ...] = ()  # ids of hypotheses that have no reference
+
+    @cached_property
+    def counts(self) -> Counts:
+        return total(each.counts for each in self.utterances)
+
+    @property
+    def wer(self) -> float | None:
+        return self.counts.wer
+
+    @property
+    def cer(self) -> float | None:
+        return self.counts.cer
+
+    @cached_property
+    def metric(self) -> str:
+        """The error rate that heads the result: `cer` for scripts without spaces, else `wer`."""
+        return "cer" if is_unspaced(self.utterances) else "wer"
+
+    def _resample(self, metric: str) -> Bootstrap:
+        errors, lengths = zip(*(u.counts.fraction(metric) for u in self.utterances), strict=True)
+        return resample(errors, lengths, [each.speaker for each in self.utterances])
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        """Of the rate that heads the result."""
+        return self._resample(self.metric)
+
+    @cached_property
+    def wer_interval(self) -> tuple[float, float] | None:
+        return (self.bootstrap if self.metric == "wer" else self._resample("wer")).interval
+
+    @cached_property
+    def oracle(self) -> Counts | None:
+        """The counts if the best of each utterance's N best had been chosen."""
+        if not any(each.oracle for each in self.utterances):
+            return None
+        return total(each.oracle or each.counts for each in self.utterances)
+
+    @cached_property
+    def translation(self) -> Translation | None:
+        return score_translation(self.utterances) if self.task == "translate" else None
+
+    @property
+    def failures(self) -> list[UtteranceScore]:
+        """Utterances without a hypothesis. All their words count as deleted."""
+        return [each for each in self.utterances if each.failure is not None]
+
+    @cached_property
+    def speakers(self) -> dict[str, Counts]:
+        """Worst first."""
+        return self._grouped(lambda each: each.speaker)
+
+    @cached_property
+    def languages(self) -> dict[str, Counts]:
+        return self._grouped(lambda each: each.language)
+
+    def _grouped(self, key: Callable[[UtteranceScore], str | None]) -> dict[str, Counts]:
+        groups = defaultdict(list)
+        for each in self.utterances:
+            if (name := key(each)) is not None:
+                groups[name].append(each.counts)
+        totals = {name: total(counts) for name, counts in groups.items()}
+        return dict(sorted(totals.items(), key=lambda item: -(getattr(item[1], self.metric) or 0)))
+
+    def worst(self, count: int) -> list[UtteranceScore]:
+        """The transcribed utterances with the most errors."""
+        wrong = (each for each in self.utterances if each.counts.errors and each.failure is None)
+        return heapq.nlargest(count, wrong, lambda each: each.counts.fraction(self.metric)[0])
+
+    def confusions(self, count: int) -> list[Confusion]:
+        """The commonest runs of errors. They are counted as normalized, and shown as written."""
+        tally: Counter[tuple[str, str]] = Counter()
+        examples: dict[tuple[str, str], UtteranceScore] = {}
+        for each in self.utterances:
+            if each.failure is None:
+                for mistake in each.mistakes:
+                    tally[mistake] += 1
+                    examples.setdefault(mistake, each)
+        spellings = cache(_written_mistakes)
+        return [
+            Confusion(*spellings(examples[mistake]).get(mistake, mistake), times)
+            for mistake, times in tally.most_common(count)
+        ]
+
+    def to_json(self) -> dict[str, Any]:
+        speed = self.speed and asdict(self.speed) | {"times_real_time": self.speed.times_real_time}
+        return {
+            **self.counts.to_json(),
+            "metric": self.metric,
+            "wer_interval": self.wer_interval,
+            "cer_interval": self.bootstrap.interval if self.metric == "cer" else None,
+            "resampled": self.bootstrap.unit,
+            "oracle_wer": self.oracle and self.oracle.wer,
+            **(asdict(self.translation) if self.translation else {}),
+            "normalizer": self.normalizer,
+            "task": self.task,
+            "model": self.settings.get("model"),
+            "settings": self.settings,
+            "test_set": self.test_set,
+            "speed": speed,
+            "failures": [{"id": each.id, "cause": each.failure} for each in self.failures],
+            "unmatched": self.unmatched,
+            "warnings": self.warnings,
+            "languages": {name: counts.to_json() for name, counts in self.languages.items()},
+            "speakers": {name: counts.to_json() for name, counts in self.speakers.items()},
+            "confusions": [asdict(confusion) for confusion in self.confusions(_CONFUSIONS)],
+            "worst": [each.id for each in self.worst(_WORST)],
+            "utterances": [each.to_json() for each in self.utterances],
+        }
+
+
+def _written_mistakes(utterance: UtteranceScore) -> dict[tuple[str, str], tuple[str, str]]:
+    """Each wrong span: its normalized words -> its written words."""
+    normalize = get_normalizer(utterance.normalizer, utterance.language)
+    written = {}
+    for span in reversed(utterance.align()):
+        if not span.correct:
+            texts = span.texts(utterance.reference, utterance.hypothesis)
+            lost, added = (" ".join(normalize(text).split()) for text in texts)
+            written[lost, added] = texts
+    return written

@@ -1,0 +1,162 @@
+"""From a test set and a recognizer, or from any system's output, to an `Evaluation`."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from asr.errors import AsrError
+from asr.evaluation.english import guess_language
+from asr.evaluation.entries import Reference
+from asr.evaluation.metrics import Output, UtteranceScore, score_utterance
+from asr.evaluation.normalizers import get_normalizer
+from asr.evaluation.results import Evaluation, Speed
+from asr.evaluation.test_sets import TestSet, first, read_test_set
+from asr.evaluation.transcripts import Texts, Transcripts, match, read_transcripts
+from asr.transcription.options import Options
+from asr.transcription.results import Failure, Transcript
+
+if TYPE_CHECKING:
+    from asr.transcription.recognizer import Recognizer
+
+
+def evaluate(
+    recognizer: Recognizer,
+    test_set: TestSet | str | Path,
+    *,
+    normalizer: str = "default",
+    resume: bool = False,
+    progress: Callable[[float, float], None] | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Transcribe a test set and score it. `options` are the fields of `Options`."""
+    checked = Options(**options)
+    get_normalizer(normalizer)  # a wrong name is refused before the work
+    if not isinstance(test_set, TestSet):
+        test_set = read_test_set(test_set, task=checked.task)
+    options.setdefault("n_best", checked.beam_size)  # for the oracle; the search has them anyway
+    sources = [utterance.source for utterance in test_set.utterances]
+    started = time.perf_counter()
+    results = list(recognizer.transcribe_many(sources, resume=resume, progress=progress, **options))
+    seconds = time.perf_counter() - started
+    return evaluate_transcripts(
+        test_set,
+        results,
+        normalizer=normalizer,
+        settings=recognizer.settings(**options),
+        task=checked.task,
+        language=checked.language,
+        seconds=seconds,
+    )
+
+
+def evaluate_transcripts(
+    test_set: TestSet,
+    results: Iterable[Transcript | Failure],
+    *,
+    normalizer: str = "default",
+    settings: dict[str, Any] | None = None,
+    task: str = "transcribe",
+    language: str | None = None,
+    seconds: float | None = None,
+) -> Evaluation:
+    """Score results that are in the order of the set. `seconds` is how long they took to decode.
+
+    `language` is that of the speech, for the utterances whose set doesn't name one.
+    """
+    outputs, warnings = [], []
+    audio_seconds, resumed = 0.0, False
+    for utterance, result in zip(test_set.utterances, results, strict=True):
+        if isinstance(result, Failure):
+            outputs.append(Output(failure=result.cause))
+            continue
+        outputs.append(Output(result.text, [each.text for each in result.n_best[1:]]))
+        warnings += [f"{utterance.id}: {warning}" for warning in result.warnings]
+        audio_seconds += utterance.duration or result.duration
+        resumed |= result.resumed_seconds > 0
+    language = "en" if task == "translate" else language
+    return Evaluation(
+        utterances=_score_all(test_set.utterances, outputs, normalizer, task, language),
+        normalizer=normalizer,
+        task=task,
+        settings=settings or {},
+        test_set={
+            "path": str(test_set.path),
+            "format": test_set.format,
+            "utterances": test_set.total,
+            "hours": test_set.hours,
+        },
+        speed=Speed(audio_seconds, seconds) if seconds and audio_seconds and not resumed else None,
+        warnings=tuple(warnings),
+    )
+
+
+def score(
+    references: Texts | Transcripts,
+    hypotheses: Texts | Transcripts,
+    *,
+    normalizer: str = "default",
+    task: str = "transcribe",
+    language: str | None = None,
+    further_references: Sequence[Texts | Transcripts] = (),
+    limit: int | None = None,
+) -> Evaluation:
+    """Score any system's output. Each side is a path, a dict of texts by id, or a list of texts.
+
+    A reference with no hypothesis counts as deleted words. `language` is that of the texts.
+    """
+    if not isinstance(references, Transcripts):
+        references = read_transcripts(references, role=task)
+    if not references.entries:
+        raise AsrError("there are no references")
+    partner = references
+
+    def read(texts: Texts | Transcripts, role: str) -> Transcripts:
+        if isinstance(texts, Transcripts):
+            return texts
+        return read_transcripts(texts, role=role, partner=partner)
+
+    entries = first(references.entries, limit)
+    for further in further_references:
+        texts = match(references, read(further, task))
+        entries = [
+            replace(each, further_references=(*each.further_references, texts[each.id]))
+            if texts.get(each.id)
+            else each
+            for each in entries
+        ]
+    hypotheses = read(hypotheses, "hypothesis")
+    texts = match(references, hypotheses)
+    missing = Output(failure=f"not in {hypotheses.name}")
+    outputs = [Output(texts[each.id]) if each.id in texts else missing for each in entries]
+    ids = {entry.id for entry in references.entries}
+    return Evaluation(
+        utterances=_score_all(entries, outputs, normalizer, task, language),
+        normalizer=normalizer,
+        task=task,
+        settings={"hypotheses": hypotheses.name, "format": hypotheses.format},
+        test_set={"path": references.name, "format": references.format, "utterances": len(ids)},
+        unmatched=tuple(key for key in texts if key not in ids),
+    )
+
+
+def _score_all(
+    references: Sequence[Reference],
+    outputs: Sequence[Output],
+    normalizer: str,
+    task: str,
+    language: str | None,
+) -> tuple[UtteranceScore, ...]:
+    # The rules follow from the references alone, never from a detected language, so that every
+    # system is scored on the same words. A set's locale is that of its speech, not a translation's.
+    languages = [None if task == "translate" else each.language for each in references]
+    language = language or guess_language(
+        each.reference for each, known in zip(references, languages, strict=True) if not known
+    )
+    return tuple(
+        score_utterance(reference, output, normalizer, known or language)
+        for reference, output, known in zip(references, outputs, languages, strict=True)
+    )

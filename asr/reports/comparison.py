@@ -1,0 +1,73 @@
+"""One screen about two systems on the same references."""
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from asr.evaluation.comparison import Comparison
+from asr.evaluation.entries import printable
+from asr.reports.scores import counted, percent, plain
+
+_CHANGES = 3
+
+
+def report(comparison: Comparison) -> RenderableType:
+    changes = comparison.changes
+    better = sum(change.difference < 0 for change in changes)
+    worse = sum(change.difference > 0 for change in changes)
+    first = comparison.first
+    parts: list[RenderableType] = [_systems(comparison), "", *_verdicts(comparison)]
+    parts.append(
+        Text(
+            f"{len(changes):,} of {counted(len(first.utterances), 'utterance')} changed: B is "
+            f"better in {better:,} and worse in {worse:,}; normalizer {first.normalizer}"
+        )
+    )
+    for change in changes[:_CHANGES]:
+        parts += ["", plain(f"{change.id}: {change.difference:+,} errors in B", "bold")]
+        texts = {"ref": change.reference, "A": change.first, "B": change.second}
+        parts += [plain(f"  {label:3} {text}") for label, text in texts.items()]
+    return Group(*parts)
+
+
+def _systems(comparison: Comparison) -> Table:
+    translated = ["BLEU", "chrF"] if comparison.first.translation else []
+    headers = [*translated, "WER", "CER", "Sub", "Del", "Ins"]
+    table = Table("", "System", box=None, pad_edge=False)
+    table.columns[1].overflow = "fold"
+    for header in headers:
+        table.add_column(header, justify="right", no_wrap=True)
+    for label, system in (("A", comparison.first), ("B", comparison.second)):
+        counts, translation = system.counts, system.translation
+        name = system.settings.get("hypotheses") or system.settings.get("model", "")
+        cells = [f"{translation.bleu:.2f}", f"{translation.chrf:.2f}"] if translation else []
+        cells += [percent(counts.wer), percent(counts.cer)]
+        cells += [f"{n:,}" for n in (counts.substitutions, counts.deletions, counts.insertions)]
+        table.add_row(label, Text(printable(str(name))), *cells)
+    return table
+
+
+def _verdicts(comparison: Comparison) -> list[Text]:
+    lines = []
+    for name, p_value in comparison.translation_p_values.items():
+        verdict = (
+            "significant" if p_value < 0.05 and comparison.enough_changes else "not significant"
+        )
+        label = {"bleu": "BLEU", "chrf": "chrF"}[name]
+        lines.append(Text(f"The difference in {label} is {verdict} (p = {p_value:.3f})", "bold"))
+    difference, bootstrap = comparison.difference, comparison.bootstrap
+    metric = comparison.first.metric.upper()
+    if difference is None:
+        return [*lines, Text(f"No {metric} to compare, since the references are empty")]
+    if comparison.significant:
+        verdict = f"B is significantly {'better' if difference < 0 else 'worse'} than A in {metric}"
+    else:
+        verdict = f"The difference in {metric} is not significant"
+    evidence = "too few utterances changed to tell"
+    if bootstrap.interval and comparison.enough_changes:
+        low, high = (f"{100 * bound:+.2f}" for bound in bootstrap.interval)
+        evidence = (
+            f"95%: {low} to {high}, p = {bootstrap.p_value:.3f}, "
+            f"over {bootstrap.blocks:,} {bootstrap.unit}"
+        )
+    return [*lines, Text(verdict, "bold"), Text(f"{100 * difference:+.2f} points ({evidence})")]
