@@ -7,10 +7,13 @@ from contextlib import contextmanager
 import click
 
 
+def printable(text: str) -> str:
+    """Text on one line, without the control characters that a terminal would act on."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def note(message: str) -> None:
-    """Print one line. Control characters in file names and ids can't reach the terminal."""
-    line = "".join(letter if letter.isprintable() else " " for letter in message)
-    print(line, file=sys.stderr, flush=True)
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import click
 
 from asr.cli.evaluate import evaluate
 from asr.cli.score import score
+from asr.cli.transcribe import transcribe
 from asr.errors import AsrError, UsageError
 
 
@@ -27,6 +28,7 @@ def cli() -> None:
     """Transcribe speech, measure word error rate, and explain each error."""
 
 
+cli.add_command(transcribe)
 cli.add_command(evaluate)
 cli.add_command(score)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from asr.transcription.decoding import DecodedWindow
+from asr.transcription.options import Source
 from asr.transcription.pipeline import Ending
 from asr.transcription.results import Alternative, Failure, Segment, Transcript
 from asr.transcription.scripts import join_texts
@@ -21,8 +22,8 @@ class _Choice(NamedTuple):
 
 
 class TranscriptBuilder:
-    def __init__(self, name: str, settings: dict[str, Any]) -> None:
-        self._name, self._settings = name, settings
+    def __init__(self, source: Source, settings: dict[str, Any]) -> None:
+        self._source, self._settings = source, settings
         self._segments: list[Segment] = []
         self._warnings: list[str] = []
         self._choices = [[_Choice(0, 0, "", 0)]]
@@ -52,7 +53,7 @@ class TranscriptBuilder:
 
     def finish(self, ending: Ending) -> Transcript | Failure:
         if ending.failure is not None:
-            return Failure(self._name, ending.failure)
+            return Failure(self._source.name, ending.failure)
         n_best = tuple(map(self._spell_out, self._choices[-1]))
         language = self._language if self._segments else (self._settings["language"], None)
         return Transcript(
@@ -64,6 +65,7 @@ class TranscriptBuilder:
             (*ending.warnings, *self._warnings),
             self._settings,
             ending.resumed_seconds,
+            self._source.start,
         )
 
     def _spell_out(self, last: _Choice) -> Alternative:

@@ -15,20 +15,20 @@ from asr.transcription.results import Alternative, Word
 
 
 class Journal:
-    """Entries are found by the audio itself, in a file found by the settings.
+    """Entries are found by the audio itself, in a file found by the run's name and settings.
 
     So changed audio or other settings can't meet an old result. A journal only saves time: where
     it can't be read or written, the run goes on without it.
     """
 
-    def __init__(self, settings: dict[str, Any]) -> None:
-        name = hashlib.sha256(json.dumps([version("asr-beam"), settings]).encode()).hexdigest()
+    def __init__(self, run: Any, settings: dict[str, Any]) -> None:
+        identity = json.dumps([version("asr-beam"), run, settings])
+        name = hashlib.sha256(identity.encode()).hexdigest()
         self._path = cache_folder() / "journals" / f"{name[:24]}.sqlite"
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         with suppress(OSError, sqlite3.Error):
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._database = sqlite3.connect(self._path, check_same_thread=False)
-        self._execute("PRAGMA secure_delete = ON")
         self._execute("CREATE TABLE IF NOT EXISTS passages (key PRIMARY KEY, windows)")
 
     @staticmethod
@@ -49,12 +49,10 @@ class Journal:
         ]
         self._execute("INSERT OR REPLACE INTO passages VALUES (?, ?)", rows)
 
-    def close(self, finished: Sequence[str]) -> None:
-        """Forget these keys. Another run with the same settings may still need the others."""
-        self._execute("DELETE FROM passages WHERE key = ?", [[key] for key in finished])
-        empty = not self._execute("SELECT 1 FROM passages LIMIT 1")
+    def close(self, finished: bool) -> None:
+        """A finished run leaves no text behind."""
         self._database.close()
-        if empty:
+        if finished:
             with suppress(OSError):
                 self._path.unlink()
 

@@ -72,7 +72,6 @@ class Pipeline:
         self._unsent: deque[_Work | _Recording] = deque()  # in the order of the output
         self._pool: list[_Work] = []
         self._running: dict[Future[list[list[DecodedWindow]]], list[_Work]] = {}
-        self._keys: list[str] = []
 
     def run(
         self, sources: Sequence[Source], languages: Sequence[str | None]
@@ -85,7 +84,7 @@ class Pipeline:
             for future in self._running:
                 future.cancel()
             if self._journal is not None:
-                self._journal.close(self._keys if finished else ())
+                self._journal.close(finished)
 
     def _run(
         self, sources: Sequence[Source], languages: Sequence[str | None]
@@ -150,7 +149,6 @@ class Pipeline:
         if self._journal is None:
             return False
         work.key = Journal.key(passage)
-        self._keys.append(work.key)
         if (result := self._journal.find(work.key)) is None:
             return False
         work.recording.resumed_seconds += sum(window.seconds for window in work.windows)

@@ -69,7 +69,7 @@ class Recognizer:
         recordings: Iterable[Audio],
         *,
         channels: Sequence[str] = (),
-        resume: bool = False,
+        resume: bool | str = False,
         progress: Progress | None = None,
         on_segment: Callable[[int, Segment], None] | None = None,
         **options: Any,
@@ -77,8 +77,9 @@ class Recognizer:
         """A result for each recording, in order, decoding in batches across them.
 
         `channels` labels the channels, which are then transcribed apart and merged by time. With
-        `resume`, a call that was interrupted goes on where it stopped. `on_segment` gets a
-        recording's index and each of its segments as soon as that is final.
+        `resume`, a call that was interrupted goes on where it stopped; a string names the run, for
+        when the list of recordings may have changed. `on_segment` gets a recording's index and
+        each of its segments as soon as that is final.
         """
         sources = [as_source(audio) for audio in recordings]
         if channels:
@@ -89,7 +90,7 @@ class Recognizer:
         def results() -> Iterator[Transcript | Failure]:
             builder = None
             for index, event in events:
-                builder = builder or TranscriptBuilder(sources[index].name, settings)
+                builder = builder or TranscriptBuilder(sources[index], settings)
                 if isinstance(event, Ending):
                     yield builder.finish(event)
                     builder = None
@@ -103,7 +104,7 @@ class Recognizer:
         sources: Sequence[Source],
         options: Options,
         *,
-        resume: bool = False,
+        resume: bool | str = False,
         progress: Progress | None = None,
         keep_encodings: bool = False,
     ) -> Iterator[tuple[int, DecodedWindow | Ending]]:
@@ -111,7 +112,8 @@ class Recognizer:
         model = self.engine.model
         only = model.languages[0] if len(model.languages) == 1 else None
         languages = [options.language or self._known(each.language) or only for each in sources]
-        journal = Journal(self.settings(**asdict(options))) if resume else None
+        run = [source.name for source in sources] if resume is True else resume
+        journal = Journal(run, self.settings(**asdict(options))) if resume else None
         pipeline = Pipeline(model, self.workers, options, journal, keep_encodings)
         # Progress is in seconds of audio, and in files where that would take long to add up.
         sizes = [_seconds(each) if progress and len(sources) <= 100 else 1 for each in sources]
@@ -149,7 +151,7 @@ class Recognizer:
         sources: Sequence[Source],
         labels: Sequence[str],
         on_segment: Callable[[int, Segment], None] | None,
-        resume: bool,
+        resume: bool | str,
         progress: Progress | None,
         options: dict[str, Any],
     ) -> Iterator[Transcript | Failure]:

@@ -46,6 +46,7 @@ class Transcript:
     settings: dict[str, Any]
     # Seconds of speech whose text came from the journal of an interrupted run.
     resumed_seconds: float = field(default=0.0, compare=False)
+    start: float = 0.0  # where the `duration` seconds that were transcribed begin
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,44 @@
+"""The recordings that a list of paths stands for, and a distinct output name for each."""
+
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from asr.audio.extensions import AUDIO_EXTENSIONS
+
+
+def find_recordings(path: Path) -> list[Path]:
+    """The path itself, or a folder's audio and video at any depth, without hidden files."""
+    if not path.is_dir():
+        return [path]
+    return sorted(
+        found
+        for found in path.rglob("*")
+        if found.suffix.lower() in AUDIO_EXTENSIONS
+        and not found.is_dir()
+        and not any(part.startswith(".") for part in found.relative_to(path).parts)
+    )
+
+
+def output_names(paths: Sequence[Path]) -> list[str]:
+    """Each file's stem. Where stems clash, the extension is added, and then the folders."""
+    absolute = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (links stay links)
+    names = [path.stem for path in absolute]
+    depths = [0] * len(paths)
+    while clashing := _clashes(names):
+        for index in clashing:
+            depths[index] += 1
+            parts = absolute[index].parts[1:]
+            # Past the whole path, the names differ only in case or in where the folders end.
+            number = f"-{index + 1}" * max(0, depths[index] - len(parts))
+            names[index] = "_".join(parts[-depths[index] :]) + number
+    return names
+
+
+def _clashes(names: Iterable[str]) -> list[int]:
+    # As file systems that ignore case and the form of accents compare them.
+    keys = [unicodedata.normalize("NFC", name).casefold() for name in names]
+    counts = Counter(keys)
+    return [index for index, key in enumerate(keys) if counts[key] > 1]
