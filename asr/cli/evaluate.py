@@ -26,7 +26,7 @@ def evaluate(path: Path, decoding: Decoding, scoring: Scoring) -> None:
     task = decoding.options["task"]
     test_set = scoring.read_test_set(path, task)
     references = (utterance.reference for utterance in test_set.utterances)
-    if task == "translate" and guess_language(references) == "und":
+    if task == "translate" and guess_language(references) != "en":
         note("The references don't look like English; name the translations with --text-column")
     recognizer = decoding.load()
     with progress_bar("Transcribing") as progress:

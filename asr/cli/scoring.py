@@ -148,4 +148,19 @@ def note_problems(evaluation: Evaluation) -> bool:
 
 
 def _dump(result: dict[str, Any]) -> str:
-    return json.dumps(result, ensure_ascii=False, indent=2) + "\n"
+    """A line for each key and each utterance: good for grep, and much faster than indenting."""
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+
+    def layout(value: Any, indent: str) -> str:
+        inner = indent + "  "
+        if isinstance(value, dict) and value:
+            lines = [f"{encode(str(key))}: {layout(each, inner)}" for key, each in value.items()]
+            opening, closing = "{}"
+        elif isinstance(value, list) and value:
+            lines = list(map(encode, value))
+            opening, closing = "[]"
+        else:
+            return encode(value)
+        return f"{opening}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{closing}"
+
+    return layout(result, "") + "\n"

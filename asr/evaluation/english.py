@@ -90,10 +90,10 @@ _WORD = regex.compile(
 # Thousands separators, and the minutes of 10:00.
 _UNSPOKEN = re.compile(r"(?<=\d)(?:,(?=\d{3}(?!\d))|:00(?![\d:]))")
 _ACCENTED = regex.compile(r"\p{Latin}\p{M}*")
-_DIGIT = re.compile(r"\d")
+_NUMERIC = "#"  # marks a word that holds a number, so that most texts skip the parser
 
 # These patterns run on words joined and surrounded by single spaces.
-_MM = re.compile(r"(?:(?<=\d)( )| )mm(?= )")
+_MM = re.compile(r"(?:(?:(?<=\d)|(?<= one))( )| )mm(?= )")
 _LETTERS = re.compile(r" [a-z](?: [a-z])+(?= )")
 _LETTER_WORDS = re.compile(r"(?!ai$|io$)[aio]+")  # "am I a fool" spells nothing
 _COMPOUND = re.compile(
@@ -114,14 +114,13 @@ class EnglishNormalizer:
         self._certain = certain
         self._spellings = EnglishSpellingNormalizer().mapping | _MENDED_SPELLINGS
         self._fillers = _FILLERS if certain else _FILLERS - {"um"}  # German, Portuguese
-        self._written_word = functools.lru_cache(maxsize=1 << 18)(self._normalize_written_word)
+        self._written_word = functools.cache(self._normalize_written_word)
 
     def __call__(self, text: str) -> str:
-        text = " ".join(map(self._written_word, text.split()))
-        words = text.split()
-        if not NUMBER_WORDS.isdisjoint(words) or _DIGIT.search(text):
-            words = write_numbers(words)
-        text = f" {' '.join(words)} "
+        text = " ".join(filter(None, map(self._written_word, text.split())))
+        if _NUMERIC in text:
+            text = " ".join(write_numbers(text.replace(_NUMERIC, "").split()))
+        text = f" {text} "
         if " mm " in text:  # a unit after a number, and a filler elsewhere
             text = _MM.sub(lambda match: " millimeters" if match[1] else "", text)
         if "'" in text:
@@ -132,13 +131,14 @@ class EnglishNormalizer:
         return text.replace(" o ", " oh ").replace(" o ", " oh ").strip()  # matches can overlap
 
     def _normalize_written_word(self, written: str) -> str:
+        """All that needs no context, done once for each distinct word."""
         written = fold(written)
-        if written.isascii() and written.isalpha():
-            return self._word(written)
         if self._certain and not written.isascii():
             written = _ACCENTED.sub(lambda match: remove_symbols_and_diacritics(match[0]), written)
         written = space_characters(_UNSPOKEN.sub("", written))
-        return " ".join(map(self._part, _WORD.finditer(written)))
+        words = " ".join(map(self._part, _WORD.finditer(written))).split()
+        numeric = any(word in NUMBER_WORDS or word.isdecimal() for word in words)
+        return " ".join(words) + _NUMERIC * numeric
 
     def _part(self, match: regex.Match) -> str:
         if match["digits"]:

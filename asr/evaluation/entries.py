@@ -11,9 +11,10 @@ from asr.errors import AsrError
 from asr.files import read_text
 
 _PROBLEMS_SHOWN = 20
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # left in output that was copied from a terminal
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Reference:
     """What was said in one utterance."""
 
@@ -24,7 +25,7 @@ class Reference:
     further_references: tuple[str, ...] = ()  # other translations
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Entry(Reference):
     """A row as it was read. In a system's output, `reference` holds the hypothesis."""
 
@@ -59,7 +60,7 @@ class Reading:
 
     def text(self, path: Path) -> str:
         self.files.append(path)
-        return read_text(path)
+        return _COLOUR.sub("", read_text(path))
 
     def lines(self, path: Path) -> Iterator[tuple[str, str]]:
         """The place and the text of each line that isn't blank."""

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from asr.evaluation.alignment import Span, align_words, edit_chunks
 from asr.evaluation.entries import Reference
@@ -46,11 +47,12 @@ class Counts:
         return self.errors, self.reference_words
 
     def to_json(self) -> dict[str, Any]:
-        counts = {name: getattr(self, name) for name in _COUNTS}
-        return {"wer": self.wer, "cer": self.cer} | counts
+        return dict(zip(_FIGURES, _figures(self), strict=True))
 
 
 _COUNTS = tuple(Counts.__annotations__)
+_FIGURES = ("wer", "cer", *_COUNTS)
+_figures = attrgetter(*_FIGURES)
 
 
 def rate(errors: int, length: int) -> float | None:
@@ -139,6 +141,11 @@ def _count(expected: list[str], found: list[str]) -> tuple[Counts, tuple[tuple[s
     characters = unspace_characters(" ".join(expected))
     if expected == found:
         return Counts(0, 0, 0, len(expected), 0, len(characters)), ()
+    words, written = len(expected), unspace_characters(" ".join(found))
+    # The alignment skips what both sides start and end with; doing it here spares jiwer's checks.
+    start = Prefix.similarity(expected, found)
+    end = Postfix.similarity(expected[start:], found[start:])
+    expected, found = expected[start : words - end], found[start : len(found) - end]
     edits = {"substitute": 0, "delete": 0, "insert": 0}
     runs: list[tuple[list[str], list[str]]] = []
     adjacent = False
@@ -151,9 +158,9 @@ def _count(expected: list[str], found: list[str]) -> tuple[Counts, tuple[tuple[s
             runs.append((before[0] + lost, before[1] + added))
         adjacent = chunk.type != "equal"
     # This is jiwer's CER without its alignment of characters, which takes most of its time.
-    wrong = Levenshtein.distance(characters, unspace_characters(" ".join(found)), score_hint=32)
+    wrong = Levenshtein.distance(characters, written, score_hint=32)
     substitutions, deletions, insertions = edits.values()
-    counts = Counts(substitutions, deletions, insertions, len(expected), wrong, len(characters))
+    counts = Counts(substitutions, deletions, insertions, words, wrong, len(characters))
     return counts, tuple((" ".join(lost), " ".join(added)) for lost, added in runs)
 
 

@@ -25,6 +25,7 @@ _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+|[\p{Sc}%&+=@°]")
 _ALIASES = {"eng": "en", "english": "en", "chinese": "zh", "cmn": "zh", "zho": "zh", "yue": "zh"}
 
 
+@functools.cache
 def get_normalizer(name: str, language: str | None = None) -> Normalizer:
     """The normalizer `default`, `whisper` or `none`, for a code or a locale such as `zh-CN`.
 
@@ -32,8 +33,8 @@ def get_normalizer(name: str, language: str | None = None) -> Normalizer:
     """
     if name not in NORMALIZERS:
         raise UsageError(f"the normalizer is one of {', '.join(NORMALIZERS)}, not {name!r}")
-    code = re.split("[-_]", language.strip().lower())[0] if language else None
-    return _build(name, _ALIASES.get(code or "", code))
+    code = re.search("[a-z]+", fold(language or ""))
+    return _build(name, _ALIASES.get(code[0], code[0]) if code else None)
 
 
 @functools.cache
@@ -70,7 +71,7 @@ def _general(language: str | None) -> Normalizer:
 
         simplify = OpenCC("t2s").convert
 
-    @functools.lru_cache(maxsize=1 << 18)
+    @functools.cache
     def written_word(word: str) -> str:
         word = fold(word.translate(letters)).replace("ё", "е").replace("œ", "oe")
         return space_characters(simplify(" ".join(_WORD.findall(word))))

@@ -54,6 +54,9 @@ def write_numbers(words: list[str]) -> list[str]:
         if index < resume:
             continue
         if word in _OPENERS or word.isdecimal():
+            if word == "a" and _SCALES.keys().isdisjoint(words[index + 1 : index + 2]):
+                written.append(word)  # the common case, without the cost of the descent
+                continue
             reader.position = index
             if amount := reader.amount():
                 written += amount

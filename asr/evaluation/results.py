@@ -20,6 +20,8 @@ from asr.evaluation.normalizers import get_normalizer
 
 _CONFUSIONS, _WORST = 100, 20  # how many the JSON lists
 
+Pair = tuple[str, str]  # words of a reference, and of a hypothesis
+
 
 @dataclass(frozen=True)
 class Confusion:
@@ -121,16 +123,16 @@ class Evaluation:
 
     def confusions(self, count: int) -> list[Confusion]:
         """The commonest runs of errors. They are counted as normalized, and shown as written."""
-        tally: Counter[tuple[str, str]] = Counter()
-        examples: dict[tuple[str, str], UtteranceScore] = {}
+        tally: Counter[Pair] = Counter()
+        examples: dict[Pair, UtteranceScore] = {}
         for each in self.utterances:
             if each.failure is None:
                 for mistake in each.mistakes:
                     tally[mistake] += 1
                     examples.setdefault(mistake, each)
-        spellings = cache(_written_mistakes)
+        spans = cache(_wrong_spans)
         return [
-            Confusion(*spellings(examples[mistake]).get(mistake, mistake), times)
+            Confusion(*_as_written(mistake, spans(examples[mistake])), times)
             for mistake, times in tally.most_common(count)
         ]
 
@@ -161,13 +163,20 @@ class Evaluation:
         }
 
 
-def _written_mistakes(utterance: UtteranceScore) -> dict[tuple[str, str], tuple[str, str]]:
-    """Each wrong span: its normalized words -> its written words."""
+def _wrong_spans(utterance: UtteranceScore) -> list[tuple[Pair, Pair]]:
+    """Each wrong span's normalized words, between spaces, and its written words."""
     normalize = get_normalizer(utterance.normalizer, utterance.language)
-    written = {}
-    for span in reversed(utterance.align()):
+    spans = []
+    for span in utterance.align():
         if not span.correct:
-            texts = span.texts(utterance.reference, utterance.hypothesis)
-            lost, added = (" ".join(normalize(text).split()) for text in texts)
-            written[lost, added] = texts
-    return written
+            written = span.texts(utterance.reference, utterance.hypothesis)
+            lost, added = (" ".join(normalize(text).split()) for text in written)
+            spans.append(((f" {lost} ", f" {added} "), written))
+    return spans
+
+
+def _as_written(mistake: Pair, spans: list[tuple[Pair, Pair]]) -> Pair:
+    """The shortest span that holds a mistake. It may hold more: "it is" is one word in "it's"."""
+    lost, added = (f" {words} " if words else "" for words in mistake)
+    holding = [span for span in spans if lost in span[0][0] and added in span[0][1]]
+    return min(holding, key=lambda span: len("".join(span[0])))[1] if holding else mistake

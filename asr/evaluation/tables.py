@@ -112,7 +112,7 @@ def _entry(
         several = isinstance(cells[name], list) and reading.role == "translate"
         texts += cells[name] if several else [cells[name]]
     if not texts or not all(type(text) in (str, int) for text in texts):
-        reading.report(place, f"{layout.texts[0]} is not text")
+        reading.report(place, f"the value of {layout.texts[0]!r} must be a string")
         return None
     if not cell(layout.audio or layout.id):
         reading.report(place, f"{layout.audio or layout.id} is empty")
@@ -120,8 +120,8 @@ def _entry(
     first, *further = (str(text).strip() for text in texts)
     start = reading.seconds(place, cells.get("offset", cells.get("start")))
     end = reading.seconds(place, cells.get("end"))
-    # In NeMo's rows a duration cuts the recording. Elsewhere it does so only after a start.
-    if end is None and (start is not None or layout.audio == "audio_filepath"):
+    # In NeMo's rows a duration cuts the recording. Elsewhere it does so only beside a start.
+    if end is None and ("offset" in cells or "start" in cells or "audio_filepath" in cells):
         duration = reading.seconds(place, cells.get("duration"))
         end = (start or 0.0) + duration if duration else None
     return Entry(

@@ -6,9 +6,9 @@ from rich.text import Text
 
 from asr.evaluation.comparison import Comparison
 from asr.evaluation.entries import printable
-from asr.reports.scores import counted, percent, plain
+from asr.reports.scores import Alignment, counted, percent, plain
 
-_CHANGES = 3
+_CHANGES = 2
 
 
 def report(comparison: Comparison) -> RenderableType:
@@ -20,13 +20,14 @@ def report(comparison: Comparison) -> RenderableType:
     parts.append(
         Text(
             f"{len(changes):,} of {counted(len(first.utterances), 'utterance')} changed: B is "
-            f"better in {better:,} and worse in {worse:,}; normalizer {first.normalizer}"
+            f"better in {better:,} and worse in {worse:,}\nnormalizer {first.normalizer}"
         )
     )
     for change in changes[:_CHANGES]:
         parts += ["", plain(f"{change.id}: {change.difference:+,} errors in B", "bold")]
-        texts = {"ref": change.reference, "A": change.first, "B": change.second}
-        parts += [plain(f"  {label:3} {text}") for label, text in texts.items()]
+        for label, system in (("A", first), ("B", comparison.second)):
+            utterance = next(each for each in system.utterances if each.id == change.id)
+            parts.append(Alignment(utterance, label))
     return Group(*parts)
 
 

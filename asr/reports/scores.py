@@ -1,15 +1,14 @@
 """One screen about one system's errors. Users' text is always `Text`, and so never markup."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from asr.evaluation.alignment import Span
 from asr.evaluation.entries import printable
-from asr.evaluation.metrics import Counts
+from asr.evaluation.metrics import Counts, UtteranceScore
 from asr.evaluation.results import Evaluation
 
 _ROWS, _LANGUAGES, _WORST = 5, 8, 3
@@ -87,7 +86,7 @@ def report(evaluation: Evaluation) -> RenderableType:
         parts += ["", beside]
     for each in evaluation.worst(_WORST):
         parts += ["", plain(f"{each.id}: {counted(each.counts.errors, 'error')}", "bold")]
-        parts.append(Alignment(each.reference, each.hypothesis, each.align()))
+        parts.append(Alignment(each))
     return Group(*parts)
 
 
@@ -113,14 +112,16 @@ def _groups(title: str, groups: Mapping[str, Counts], metric: str, rows: int) ->
 class Alignment:
     """A reference above its hypothesis, on one line each, with the errors coloured and lined up."""
 
-    def __init__(self, reference: str, hypothesis: str, spans: Sequence[Span]) -> None:
-        self._texts = reference, hypothesis
-        self._spans = spans
+    def __init__(self, utterance: UtteranceScore, label: str = "hyp") -> None:
+        self._texts = utterance.reference, utterance.hypothesis
+        self._spans = utterance.align()
+        self._label = label
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        lines = plain("  ref ", "dim"), plain("  hyp ", "dim")
-        wrong = [index for index, span in enumerate(self._spans) if not span.correct]
-        shown = {index + step for index in wrong for step in range(-_CONTEXT, _CONTEXT + 1)}
+        lines = plain("  ref ", "dim"), plain(f"  {self._label:3} ", "dim")
+        focus = [index for index, span in enumerate(self._spans) if not span.correct]
+        focus = focus or list(range(len(self._spans)))  # with no error, show it from its start
+        shown = {index + step for index in focus for step in range(-_CONTEXT, _CONTEXT + 1)}
         for index, span in enumerate(self._spans):
             if lines[0].cell_len > options.max_width:
                 break

@@ -33,6 +33,7 @@ REFERENCES = "u1 the cat sat\nu2 on the mat\n"
     [
         ("h.txt", {"h.txt": "u2 on a mat\nu1\tThe cat sat.\n"}),
         ("h.txt", {"h.txt": "The cat sat. (u1)\non a mat (u2)\n"}),
+        ("h.txt", {"h.txt": "\x1b[32mu1 The cat sat.\x1b[0m\nu2 on a mat"}),
         ("h.tsv", {"h.tsv": "u1\tThe cat sat.\nu2\ton a mat\n"}),
         ("h", {"h/u1.txt": "The cat\nsat.", "h/u2.txt": "on a mat"}),
         ("h.csv", {"h.csv": "id,text,hypothesis\nu1,x,The cat sat.\nu2,x,on a mat\n"}),

@@ -64,6 +64,7 @@ def test_confusions_are_counted_as_normalized_and_shown_as_written():
         Confusion("Silicon", "Silly con", 2),
         Confusion("ten thirty", "10:40", 1),
     ]
+    assert asr.score(["It is so"], ["He's so"]).confusions(5) == [Confusion("It is", "He's", 1)]
 
 
 def test_the_interval_matches_the_binomial_and_widens_with_speakers():

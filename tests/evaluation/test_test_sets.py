@@ -104,7 +104,7 @@ def test_nemo(tmp_path):
     assert cuts == [("a@0", 0, 1), ("a@1.5", 1.5, 2), ("b", 0, None)]
     bad = '\n{"audio_filepath"\n{"audio_filepath": "b.wav", "text": null}\n{"text": "x"}'
     message = problems(make(tmp_path, {"manifest.json": manifest + bad}))
-    assert all(part in message for part in [":4: not valid", ":5: text is not", ":6: no audio"])
+    assert all(part in message for part in [":4: not valid", ":5: the value of", ":6: no audio"])
 
 
 def test_common_voice_keeps_rows_with_open_quotes(tmp_path):
