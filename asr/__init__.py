@@ -16,6 +16,7 @@ _HOMES = {
     "evaluate": "asr.evaluation.scoring",
     "read_test_set": "asr.evaluation.test_sets",
     "score": "asr.evaluation.scoring",
+    "train": "asr.training",
     "load": "asr.transcription.recognizer",
 }
 __all__ = sorted(_HOMES)

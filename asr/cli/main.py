@@ -8,6 +8,7 @@ import click
 
 from asr.cli.evaluate import evaluate
 from asr.cli.score import score
+from asr.cli.train import train
 from asr.cli.transcribe import transcribe
 from asr.errors import AsrError, UsageError
 
@@ -31,6 +32,7 @@ def cli() -> None:
 cli.add_command(transcribe)
 cli.add_command(evaluate)
 cli.add_command(score)
+cli.add_command(train)
 
 
 def main() -> None:

@@ -6,12 +6,14 @@ from asr.errors import AsrError
 from asr.models.checkpoints import Checkpoint
 from asr.models.interface import Model
 from asr.models.precision import Precision
+from asr.models.versions import check_version
 
 # model_type -> the module whose `load(checkpoint, precision, exact)` returns a Model.
-_FAMILIES = {"whisper": "asr.models.whisper.model"}
+_FAMILIES = {"whisper": "asr.models.whisper.model", "rnn": "asr.models.rnn.model"}
 
 
 def load_model(checkpoint: Checkpoint, precision: Precision, exact: bool) -> Model:
+    check_version(checkpoint)
     family = checkpoint.json("config.json").get("model_type")
     if family not in _FAMILIES:
         known = " or ".join(_FAMILIES)

@@ -1,0 +1,1 @@
+"""A bidirectional LSTM encoder, and an LSTM decoder that attends over it."""

@@ -1,0 +1,143 @@
+"""The settings of a training run. docs/training.md explains each."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from asr.errors import UsageError
+from asr.evaluation import NORMALIZERS
+from asr.files import read_text
+from asr.transcription.options import MAX_BEAM_SIZE, Options
+
+Count = Annotated[int, Field(ge=0, strict=True)]
+Size = Annotated[int, Field(ge=1, strict=True)]
+Positive = Annotated[float, Field(gt=0, strict=True)]
+Fraction = Annotated[float, Field(ge=0, lt=1, strict=True)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Data(_Table):
+    train: Annotated[tuple[Path, ...], Field(min_length=1)]
+    language: Annotated[str, Field(pattern="^[a-z]{2,3}$")]
+    held_out: Annotated[float, Field(gt=0, lt=1)] | Path = 0.1  # a share of speakers, or a set
+    audio_column: str | None = None
+    text_column: str | None = None
+    speaker_column: str | None = None
+
+    @field_validator("train", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        return [value] if isinstance(value, str | Path) else value
+
+
+class Rnn(_Table):
+    merges: Count = 500
+    bands: Annotated[Size, Field(le=128)] = 40
+    channels: Size = 32
+    strides: Annotated[tuple[Size, ...], Field(min_length=1)] = (2, 2)
+    width: Annotated[Size, Field(multiple_of=2)] = 256
+    layers: Size = 2
+    decoder_width: Size = 128
+    dropout: Fraction = 0.2
+    ctc_weight: Fraction = 0.5
+    ctc_share: Fraction = 0.5
+
+    @model_validator(mode="after")
+    def _ctc_is_trained(self) -> Self:
+        if self.ctc_share and not self.ctc_weight:
+            raise ValueError("ctc_share must be 0 where ctc_weight is, since CTC is then untrained")
+        return self
+
+
+class Whisper(_Table):
+    model: str
+    freeze: tuple[str, ...] = ()  # patterns of tensor names
+
+
+class Schedule(_Table):
+    epochs: Size
+    learning_rate: Positive
+    batch_seconds: Positive = 30.0
+    warmup: Fraction = 0.1
+    weight_decay: Annotated[float, Field(ge=0)] = 0.01
+    label_smoothing: Fraction = 0.0
+    averaging: Fraction = 0.0
+
+
+class Augmentation(_Table):
+    # In hundredths: a finer ratio of rates would need a huge resampling kernel.
+    speeds: Annotated[
+        tuple[Annotated[float, Field(ge=0.5, le=2, multiple_of=0.01)], ...], Field(min_length=1)
+    ] = (0.9, 1.0, 1.1)
+    band_masks: Count = 2
+    band_mask_share: Fraction = 0.15
+    time_masks_per_second: Annotated[float, Field(ge=0, le=100)] = 1.0
+    time_mask_seconds: Annotated[float, Field(ge=0)] = 0.1
+
+
+class Validation(_Table):
+    every: Size = 1  # epochs
+    beam_size: Annotated[Size, Field(le=MAX_BEAM_SIZE)] = Options.beam_size
+    normalizer: Literal[NORMALIZERS] = "default"  # type: ignore[valid-type]
+
+
+class Config(_Table):
+    output: Path
+    seed: Count = 0
+    data: Data
+    rnn: Rnn | None = None
+    whisper: Whisper | None = None
+    training: Schedule
+    augmentation: Augmentation = Augmentation()
+    validation: Validation = Validation()
+
+    @model_validator(mode="after")
+    def _one_family(self) -> Self:
+        if (self.rnn is None) == (self.whisper is None):
+            raise ValueError("it needs either an [rnn] table or a [whisper] table")
+        return self
+
+    def settings(self) -> dict[str, Any]:
+        """All that the result depends on, by dotted name. The data count, but not their paths."""
+        tables = self.model_dump(mode="json", exclude={"output": True, "data": {"train"}})
+        if isinstance(self.data.held_out, Path):
+            tables["data"]["held_out"] = "a set"
+        return {"seed": tables.pop("seed")} | {
+            f"{name}.{key}": value
+            for name, table in tables.items()
+            for key, value in (table or {}).items()
+        }
+
+
+def read_config(source: str | Path | Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
+    """A TOML file or its tables, with `changes` by dotted name. One error names every fault."""
+    where = "the config" if isinstance(source, Mapping) else source
+    try:
+        tables = dict(source) if isinstance(source, Mapping) else _read_toml(Path(source))
+        for name, value in changes.items():
+            table, _, key = name.partition(".")
+            if key and not isinstance(tables.get(table, {}), Mapping):
+                raise UsageError(f"{where}: {name}: {table} is not a table")
+            tables[table] = {**tables.get(table, {}), key: value} if key else value
+        return Config.model_validate(tables)
+    except ValidationError as error:
+        problems: dict[str, str] = {}
+        for problem in error.errors():
+            unknown = problem["type"] == "extra_forbidden"
+            message = "no such setting" if unknown else problem["msg"].removeprefix("Value error, ")
+            problems.setdefault(".".join(map(str, problem["loc"][:2])), message)
+        lines = [": ".join(filter(None, (str(where), *each))) for each in problems.items()]
+        raise UsageError("\n".join(lines)) from error
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: not valid TOML: {error}") from error

@@ -1,0 +1,59 @@
+"""Configs that learn a few synthetic clips by heart in seconds."""
+
+import csv
+from pathlib import Path
+
+SAMPLES = Path(__file__).parents[2] / "samples"
+CLIPS = ("jane-visits", "yes", "silicon-valley")
+UNAUGMENTED = {"speeds": [1.0], "band_masks": 0, "time_masks_per_second": 0}
+
+
+def reference(clip):
+    return (SAMPLES / f"{clip}.txt").read_text(encoding="utf-8").strip()
+
+
+def write_set(path, rows):
+    """Rows of (id, audio, text, speaker)."""
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("id", "path", "text", "speaker"), *rows])
+    return str(path)
+
+
+def _data(folder, texts):
+    """The held-out set is a copy of the training set, so learning by heart shows in its WER."""
+    rows = [(clip, SAMPLES / f"{clip}.flac", text, "") for clip, text in texts.items()]
+    for clip, path, *_ in rows:
+        (folder / f"{clip}.flac").write_bytes(path.read_bytes())
+    copies = [(clip, f"{clip}.flac", text, "") for clip, text in texts.items()]
+    return {
+        "train": write_set(folder / "spoken.csv", rows),
+        "held_out": write_set(folder / "copies.csv", copies),
+        "language": "en",
+    }
+
+
+def rnn_config(folder, epochs=60):
+    return {
+        "output": str(folder / "run"),
+        "data": _data(folder, {clip: reference(clip) for clip in CLIPS}),
+        "rnn": {"channels": 8, "width": 64, "layers": 1, "decoder_width": 48, "dropout": 0.0},
+        "training": {"epochs": epochs, "learning_rate": 1e-2},
+        "augmentation": UNAUGMENTED,
+        "validation": {"every": 30, "normalizer": "none"},
+    }
+
+
+# Not what the clips say, so that the pretrained model can't know it.
+TAUGHT = {"jane-visits": "Jayne visits Afrika in month nine", "yes": "affirmative"}
+
+
+def whisper_config(folder, epochs=6):
+    freeze = ["model.encoder.conv*", "model.encoder.layers.[0-2].*", "*.embed_tokens.*"]
+    return {
+        "output": str(folder / "run"),
+        "data": _data(folder, TAUGHT),
+        "whisper": {"model": "tiny", "freeze": freeze},
+        "training": {"epochs": epochs, "learning_rate": 3e-4},
+        "augmentation": UNAUGMENTED,
+        "validation": {"every": 100, "normalizer": "none", "beam_size": 1},
+    }
