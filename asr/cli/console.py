@@ -4,8 +4,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import click
-
 
 def printable(text: str) -> str:
     """Text on one line, without the control characters that a terminal would act on."""
@@ -19,7 +17,7 @@ def note(message: str) -> None:
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[float, float], None]]:
     """Yield a function of (done, total). It draws a bar if standard error is a terminal."""
-    if not click.get_text_stream("stderr").isatty():
+    if not sys.stderr.isatty():
         yield lambda done, total: None
         return
     from rich.console import Console

@@ -37,7 +37,6 @@ def evaluate(
     get_normalizer(normalizer)  # a wrong name is refused before the work
     if not isinstance(test_set, TestSet):
         test_set = read_test_set(test_set, task=checked.task)
-    options.setdefault("n_best", checked.beam_size)  # for the oracle; the search has them anyway
     sources = [utterance.source for utterance in test_set.utterances]
     started = time.perf_counter()
     results = list(recognizer.transcribe_many(sources, resume=resume, progress=progress, **options))

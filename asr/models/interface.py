@@ -16,8 +16,9 @@ class Encoding:
     """The encoder's output for one window."""
 
     states: Tensor  # [positions, width]
-    frames: int  # how many of the first positions are the audio itself; any others are padding
+    frames: int  # how many the audio itself has, without padding
     bias: Tensor  # [positions], added to the attention logits of each position
+    places: Tensor | None = None  # [frames], each one's position, unless they are the first ones
 
 
 class SpeechDecoder(StepDecoder, Protocol):

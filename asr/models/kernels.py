@@ -1,7 +1,7 @@
 """Fast x86 kernels. Every use of torch's private operators is in this file."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 import torch
 import torch.nn.functional as F
@@ -12,6 +12,9 @@ from asr.models.precision import has_packed_kernels
 Linear = Callable[[Tensor], Tensor]
 
 ROW_TRAILER = 8  # bytes after each quantized row: its float32 scale and minimum
+# A 32 x 32 Hadamard matrix. Mixed signs keep a mean from piling up in its first column.
+_ROTATION = reduce(torch.kron, [torch.tensor([[1.0, 1.0], [1.0, -1.0]])] * 5) / 32**0.5
+_ROTATION *= torch.tensor([1 - 2 * (index**3 % 37 % 2) for index in range(32)])[:, None]
 
 
 def float_linear(weight: Tensor, bias: Tensor | None) -> Linear:
@@ -42,6 +45,14 @@ def weighted_row_sums(table: Tensor, indices: Tensor, starts: Tensor, weights: T
     return torch.ops.quantized.embedding_bag_byte_rowwise_offsets(
         table, indices, starts, False, 0, False, weights, None, False
     )
+
+
+def spread_outliers(rows: Tensor) -> Tensor:
+    """Rotate each block of 32 values, so that one large value doesn't set its whole row's range.
+
+    The rotation is orthogonal: applied to both inputs and weights, it leaves products unchanged.
+    """
+    return (rows.reshape(-1, 32) @ _ROTATION).view(rows.shape)
 
 
 def quantize_weight(weight: Tensor) -> dict[str, Tensor]:

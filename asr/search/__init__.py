@@ -4,12 +4,14 @@ from asr.search.beam import Step, beam_search
 from asr.search.forcing import Lattice, best_paths, force
 from asr.search.interface import Hypothesis, StepDecoder
 from asr.search.objective import Objective
+from asr.search.pruning import Pruning
 from asr.search.vocabulary import Vocabulary
 
 __all__ = [
     "Hypothesis",
     "Lattice",
     "Objective",
+    "Pruning",
     "Step",
     "StepDecoder",
     "Vocabulary",

@@ -1,6 +1,5 @@
 """Batched beam search."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ from torch import Tensor
 
 from asr.search.interface import Hypothesis, StepDecoder
 from asr.search.objective import Objective, Prefixes
+from asr.search.pruning import Pruning
 
 _GROUP = 128  # tokens whose maximum stands for them in the first round of choosing
 
@@ -21,8 +21,8 @@ class Step:
     prefixes: Prefixes  # live before the step
     scores: Tensor  # [prefixes, vocabulary], what each next token adds to the sum
     candidates: Prefixes  # each item's best `width` extensions, best first
-    near: np.ndarray  # [candidates], within the margin of their item's best
-    live: np.ndarray  # [candidates], near, unfinished and still able to win
+    dropped: dict[str, np.ndarray]  # for each rule by name, [candidates] that it won't extend
+    live: np.ndarray  # [candidates], neither finished nor dropped
 
 
 @torch.inference_mode()
@@ -33,14 +33,13 @@ def beam_search(
     *,
     width: int = 5,
     n_best: int = 1,
-    margin: float = math.inf,
+    pruning: Pruning | None = None,
     observer: Callable[[Step], None] | None = None,
 ) -> list[list[Hypothesis]]:
     """For each item, its best finished hypotheses: at most `max(width, n_best)`, best first.
 
     Each step keeps the best `width` extensions and sets aside those that end. The search stops
-    when no live prefix can enter the `n_best`. A finite `margin` is a shortcut: it also drops
-    extensions whose sum is more than that many nats behind the step's best.
+    when no live prefix can enter the `n_best`. `pruning` adds shortcuts, which drop more.
     """
     if width < 1 or n_best < 1:
         raise ValueError("the width and n_best are at least 1")
@@ -53,8 +52,6 @@ def beam_search(
         candidates = objective.extend(
             prefixes, *_best_extensions(prefixes, logprobs, scores, width)
         )
-        leaders = candidates.totals[np.searchsorted(candidates.items, candidates.items)]
-        near = candidates.totals >= leaders - margin
         ended = candidates.tokens[:, -1] == objective.end
         for row in np.flatnonzero(ended):
             finished[candidates.items[row]].append(objective.finish(candidates, row))
@@ -63,10 +60,13 @@ def beam_search(
             del finished[item][max(width, n_best) :]
             if len(finished[item]) >= n_best:
                 to_beat[item] = finished[item][n_best - 1].score
-        hopeful = objective.best_possible(candidates.totals) > to_beat[candidates.items]
-        live = near & ~ended & hopeful
+        rivals = to_beat[candidates.items]
+        dropped = {"stop": objective.best_possible(candidates.totals) <= rivals}
+        if pruning is not None:
+            dropped |= pruning.drop(candidates, objective, rivals)
+        live = ~np.any([ended, *dropped.values()], 0)
         if observer is not None:
-            observer(Step(prefixes, scores, candidates, near, live))
+            observer(Step(prefixes, scores, candidates, dropped, live))
         del logprobs, scores  # at a large width, these are most of the memory
         prefixes = candidates[live]
         if len(prefixes):

@@ -1,22 +1,19 @@
 """The objective and the search that a run's options stand for."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from asr.models.interface import Model
 from asr.models.tokenizer import Tokenizer
-from asr.search import Hypothesis, Objective, Step, StepDecoder, Vocabulary, beam_search
+from asr.search import Hypothesis, Objective, Pruning, Step, StepDecoder, Vocabulary, beam_search
 from asr.transcription.options import MAX_BEAM_SIZE, Options
 from asr.transcription.scripts import UNSPACED
-
-_BASE_MARGIN = 2.0  # nats
 
 
 @dataclass(frozen=True)
 class Engine:
-    """What a worker holds: a model, and whether the search may take its shortcut."""
+    """What a worker holds: a model, and whether the search may take its shortcuts."""
 
     model: Model
     exact: bool
@@ -25,11 +22,11 @@ class Engine:
         vocabulary = _vocabulary(self.model.tokenizer, options.vocabulary)
         return replace(self.model.objective, alpha=options.alpha, vocabulary=vocabulary)
 
-    def margin(self, options: Options) -> float:
-        """Nats behind the best at which a prefix is dropped. A wider beam also looks deeper."""
+    def pruning(self, options: Options) -> Pruning | None:
+        # The shortcuts drop exactly the runners-up that an N-best list is there to show.
         if self.exact or options.n_best > 1:
-            return math.inf
-        return _BASE_MARGIN + math.log(options.beam_size)
+            return None
+        return Pruning.for_width(options.beam_size)
 
     def search(
         self,
@@ -46,7 +43,7 @@ class Engine:
             items,
             width=max(options.beam_size, options.n_best),
             n_best=wanted,
-            margin=self.margin(options),
+            pruning=self.pruning(options),
             observer=observer,
         )
 

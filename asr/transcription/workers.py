@@ -1,6 +1,5 @@
 """Where batches run: on this computer's threads."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -45,13 +44,15 @@ class LocalWorkers:
     def __init__(self, setup: Setup) -> None:
         if setup.threads is not None and setup.threads < 1:
             raise UsageError(f"threads are 1 or more, not {setup.threads}")
+        # glibc maps and unmaps each large block anew, which costs a tenth of the time in page
+        # faults, until it has once seen a larger one freed. This is about the largest that counts.
+        torch.empty(31 << 20, dtype=torch.uint8)
         self.precision = choose_precision(setup.device, setup.precision, setup.exact)
         self.checkpoint = find_checkpoint(setup.model)
         self.engine = Engine(load_model(self.checkpoint, self.precision, setup.exact), setup.exact)
         self._threads = setup.threads or torch.get_num_threads()
         on_processor = self.precision.device.type == "cpu"
         self.count = min(self._threads, _MOST_WORKERS) if on_processor else 1
-        self.count = int(os.environ.get("WORKERS", self.count))
         self._pool = ThreadPoolExecutor(self.count, "asr-worker")
 
     def submit(

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from asr.models.interface import Encoding
 from asr.models.kernels import Linear
 from asr.models.whisper.cross_attention import AudioKeys
 from asr.models.whisper.network import TextDecoder, attend
@@ -60,15 +61,14 @@ class WhisperDecoder:
         network: TextDecoder,
         output_layer: Linear,
         keys: AudioKeys,
-        frames: Sequence[int],
+        encodings: Sequence[Encoding],
         alignment_heads: Sequence[tuple[int, int]],
-        like: Tensor,
     ) -> None:
         self._network, self._output_layer, self._keys = network, output_layer, keys
-        self._frames, self._alignment_heads = frames, alignment_heads
-        self._device = like.device
-        self._cache = TokenCache(network, len(frames), like)
-        self._items = np.arange(len(frames))
+        self._encodings, self._alignment_heads = encodings, alignment_heads
+        self._device = encodings[0].states.device
+        self._cache = TokenCache(network, len(encodings), encodings[0].states)
+        self._items = np.arange(len(encodings))
         # For each step, the alignment heads' queries [rows, heads, head size]. With these, word
         # times need no second pass through the network.
         self._queries: list[Tensor] = []
@@ -105,8 +105,10 @@ class WhisperDecoder:
 
     def attention(self, item: int, rows: Sequence[int]) -> np.ndarray:
         queries = torch.stack([self._queries[step][row] for step, row in enumerate(rows)]).float()
+        frames, places = self._encodings[item].frames, self._encodings[item].places
+        columns = slice(frames) if places is None else places[:frames]
         logits = [
-            self._keys.logits(item, layer, head, queries[:, index])[:, : self._frames[item]]
+            self._keys.logits(item, layer, head, queries[:, index])[:, columns]
             for index, (layer, head) in enumerate(self._alignment_heads)
         ]
         weights = (torch.stack(logits) * queries.shape[2] ** -0.5).softmax(2)

@@ -36,7 +36,8 @@ class Whisper:
         whole = config["decoder_layers"] == config["encoder_layers"]
         self.translates = whole and len(self.languages) > 1
 
-        self.encoder = AudioEncoder(weights, config, sparse=not exact)
+        merging = not exact and precision.device.type == "cpu"  # a GPU would gain little
+        self.encoder = AudioEncoder(weights, config, sparse=not exact, merging=merging)
         self.network = TextDecoder(weights, config)
         self.output_layer = weights.output_layer(self.prompts.end + 1, self.prompts.outputs)
         control = checkpoint.tensor(weights.output_name)[self.prompts.end :]
@@ -76,10 +77,9 @@ class WhisperMemory:
         keys: AudioKeys = (ByteKeys if model.precision.name == "int8" else FloatKeys)(
             model.network, encodings
         )
-        frames = [encoding.frames for encoding in encodings]
         # Every prompt begins with the start token, whose state also tells the language.
         self._started = WhisperDecoder(
-            model.network, model.output_layer, keys, frames, model.alignment_heads, encodings[0].bias
+            model.network, model.output_layer, keys, encodings, model.alignment_heads
         )
         self._states, _ = self._started.feed(torch.full((len(encodings),), model.prompts.start))
 

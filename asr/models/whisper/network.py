@@ -1,5 +1,6 @@
 """Whisper's arithmetic. It holds no state, so inference and training share it."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -17,8 +18,10 @@ POSITION_SAMPLES = 2 * HOP  # 20 ms
 
 # Sparse padding: the audio is followed by this many positions of silence, and then by a few
 # fillers that stand for the rest of the 30 s. docs/architecture.md says why.
-SILENT_POSITIONS = 50
+SILENT_POSITIONS = 20
 FILLERS = 64
+# After the first third of the layers, this share of the positions merges with a like neighbour.
+MERGED_SHARE = 0.25
 
 # (layer, queries, keys and values side by side) and (layer, queries), to the attended values.
 SelfAttention = Callable[[int, Tensor, Tensor], Tensor]
@@ -88,9 +91,12 @@ class _DecoderLayer(_Layer):
 
 
 class AudioEncoder:
-    def __init__(self, weights: Weights, config: dict[str, Any], sparse: bool) -> None:
+    def __init__(
+        self, weights: Weights, config: dict[str, Any], sparse: bool, merging: bool = False
+    ) -> None:
         self._bands, self._heads = config["num_mel_bins"], config["encoder_attention_heads"]
         self._sparse = sparse
+        self._merging_layer = config["encoder_layers"] // 3 if merging else None
         self._first = weights.linear("model.encoder.conv1")
         self._second = weights.linear("model.encoder.conv2")
         self._positions = weights.tensor("model.encoder.embed_positions.weight")
@@ -118,15 +124,33 @@ class AudioEncoder:
     def __call__(self, features: Sequence[Tensor], samples: Sequence[int]) -> list[Encoding]:
         """Encode windows together, given the features and the length of each."""
         inputs, biases = zip(*map(self._embed, features, samples), strict=True)
+        places: Sequence[Tensor | None] = [None] * len(samples)
         states = pad_sequence(list(inputs), batch_first=True)
-        bias = pad_biases(biases) if self._sparse else None
-        for layer in self._layers:
+        for index, layer in enumerate(self._layers):
+            bias = pad_biases(biases) if self._sparse else None
             states = layer.attend_self(states, partial(attend, heads=self._heads, bias=bias))
+            if index == self._merging_layer:
+                inputs, biases, places = zip(*map(self._merge, states, biases, samples), strict=True)
+                states = pad_sequence(list(inputs), batch_first=True)
             states = layer.feed_forward(states)
-        return [
-            Encoding(window[: len(bias)], max(1, length // POSITION_SAMPLES), bias)
-            for window, length, bias in zip(self._norm(states), samples, biases, strict=True)
+        frames = [max(1, length // POSITION_SAMPLES) for length in samples]
+        outputs = [
+            window[: len(bias)] for window, bias in zip(self._norm(states), biases, strict=True)
         ]
+        return list(map(Encoding, outputs, frames, biases, places))
+
+    def _merge(self, states: Tensor, bias: Tensor, samples: int) -> tuple[Tensor, Tensor, Tensor]:
+        """Replace the most alike pairs of neighbours with their mean, which then counts twice.
+
+        Returns the states, their bias, and the new position of each old one.
+        """
+        kept, states = self.positions(samples)[0], states[: len(bias)]
+        directions = F.normalize(states[:kept] - states[:kept].mean(0), dim=1)
+        likeness = (directions[0::2] * directions[1::2]).sum(1)
+        firsts = 2 * likeness.topk(int(kept * MERGED_SHARE)).indices
+        stays = torch.ones_like(bias, dtype=torch.bool).index_fill(0, firsts + 1, False)
+        states = states.index_copy(0, firsts, (states[firsts] + states[firsts + 1]) / 2)
+        return states[stays], bias.index_fill(0, firsts, math.log(2))[stays], stays.cumsum(0) - 1
 
     def _embed(self, features: Tensor, samples: int) -> tuple[Tensor, Tensor]:
         states = features.to(self._positions.dtype)
@@ -137,7 +161,7 @@ class AudioEncoder:
         spread = torch.linspace(kept, total - 1, fillers, device=states.device).round().long()
         bias = self._positions.new_zeros(kept + fillers)
         if fillers:  # each counts as often as the positions that it replaces
-            bias[kept:] = torch.tensor((total - kept) / fillers).log()
+            bias[kept:] = math.log((total - kept) / fillers)
         real = states[:kept] + self._positions[:kept]
         return torch.cat([real, states[kept - 1] + self._positions[spread]]), bias
 

@@ -9,10 +9,11 @@ from torch import Tensor
 
 from asr.cache import cached_tensors
 from asr.models.checkpoints import Checkpoint
-from asr.models.kernels import Int8Linear, Linear, float_linear, quantize_weight
+from asr.models.kernels import Int8Linear, Linear, float_linear, quantize_weight, spread_outliers
 from asr.models.precision import Precision
 
 EMBEDDING = "model.decoder.embed_tokens.weight"
+_INT8_LAYOUT = 1  # names the cached weights; raise it with any change to how they are made
 
 
 class Weights(Protocol):
@@ -51,9 +52,7 @@ class PreparedWeights:
 
     def linear(self, *layers: str) -> Linear:
         bias = fused_bias(self.tensor, layers)
-        # The spectrogram itself needs more than 8 bits, and its layer is small.
-        quantize = not layers[0].endswith("conv1")
-        return self._prepare(layers[0], lambda: fused_weight(self._read, layers), bias, quantize)
+        return self._prepare(layers[0], lambda: fused_weight(self._read, layers), bias)
 
     def output_layer(self, tokens: int, padded: int) -> Linear:
         """Logits of the first `tokens` tokens, and zeros up to the size `padded`."""
@@ -61,15 +60,18 @@ class PreparedWeights:
         def weight() -> Tensor:
             return F.pad(self._read(self.output_name)[:tokens], (0, 0, 0, padded - tokens))
 
-        return self._prepare(f"output-{padded}", weight, None, True)
+        return self._prepare(f"output-{padded}", weight, None)
 
-    def _prepare(
-        self, name: str, weight: Callable[[], Tensor], bias: Tensor | None, quantize: bool
-    ) -> Linear:
-        if quantize and self._precision.name == "int8":
-            key = f"int8-{self._fingerprint}/{name}"
-            return Int8Linear(bias, **cached_tensors(key, lambda: quantize_weight(weight())))
-        return float_linear(weight().to(self._precision.device, self._precision.dtype), bias)
+    def _prepare(self, name: str, weight: Callable[[], Tensor], bias: Tensor | None) -> Linear:
+        # The spectrogram itself needs more than 8 bits, and its layer is small.
+        if self._precision.name != "int8" or name.endswith("conv1"):
+            return float_linear(weight().to(self._precision.device, self._precision.dtype), bias)
+        # What the GELU puts out has a few huge values, which cause most of the error of int8.
+        rotate = spread_outliers if name.endswith("fc2") else torch.Tensor.float
+        key = f"int8-{_INT8_LAYOUT}-{self._fingerprint}/{name}"
+        quantized = cached_tensors(key, lambda: quantize_weight(rotate(weight().float())))
+        product = Int8Linear(bias, **quantized)
+        return lambda inputs: product(rotate(inputs))
 
     def _read(self, name: str) -> Tensor:
         # Through a mapping of its own, whose pages leave memory once the matrix is packed.
