@@ -17,6 +17,9 @@ _HOMES = {
     "read_test_set": "asr.evaluation.test_sets",
     "score": "asr.evaluation.scoring",
     "train": "asr.training",
+    "diagnose": "asr.diagnosis.diagnosing",
+    "diagnose_audio": "asr.diagnosis.diagnosing",
+    "tune": "asr.diagnosis.tuning",
     "load": "asr.transcription.recognizer",
 }
 __all__ = sorted(_HOMES)

@@ -11,3 +11,10 @@ class UsageError(AsrError, ValueError):
 
 class AudioError(AsrError):
     """One recording can't be read. The other inputs of a run are still finished."""
+
+
+def printable(text: str) -> str:
+    """One line in which no character can steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -9,18 +9,12 @@ from typing import Any
 import av
 import numpy as np
 
-from asr.audio import SAMPLE_RATE
+from asr.audio import SAMPLE_RATE, clock
 from asr.errors import AudioError
 
 BLOCK = 10 * SAMPLE_RATE  # samples
 _SEEK_LEAD = 2.0  # seconds decoded before a wanted start, for the codec and resampler to settle
 _GAP_RANGE = (0.1, 3600.0)  # seconds; a smaller jump in time is jitter, a larger one a new clock
-
-
-def clock(seconds: float) -> str:
-    """A time for messages, such as 1:02:03.4."""
-    minutes, tenths = divmod(round(seconds * 10), 600)
-    return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"
 
 
 @contextmanager

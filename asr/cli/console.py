@@ -4,10 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-
-def printable(text: str) -> str:
-    """Text on one line, without the control characters that a terminal would act on."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+from asr.errors import printable
 
 
 def note(message: str) -> None:

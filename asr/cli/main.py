@@ -6,10 +6,12 @@ from typing import Any
 
 import click
 
+from asr.cli.diagnose import diagnose
 from asr.cli.evaluate import evaluate
 from asr.cli.score import score
 from asr.cli.train import train
 from asr.cli.transcribe import transcribe
+from asr.cli.tune import tune
 from asr.errors import AsrError, UsageError
 
 
@@ -32,6 +34,8 @@ def cli() -> None:
 cli.add_command(transcribe)
 cli.add_command(evaluate)
 cli.add_command(score)
+cli.add_command(diagnose)
+cli.add_command(tune)
 cli.add_command(train)
 
 

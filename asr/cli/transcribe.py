@@ -11,9 +11,9 @@ from pathlib import Path
 
 import click
 
-from asr.cli.console import note, printable, progress_bar
+from asr.cli.console import note, progress_bar
 from asr.cli.decoding import Decoding, decoding_flags
-from asr.errors import AsrError
+from asr.errors import AsrError, printable
 from asr.transcription.inputs import find_recordings, output_names
 from asr.transcription.options import Source
 from asr.transcription.results import Failure, Segment, Transcript

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from asr.errors import AsrError
+from asr.errors import AsrError, printable
 from asr.files import read_text
 
 _PROBLEMS_SHOWN = 20
@@ -99,13 +99,6 @@ class Reading:
         if len(self.problems) > len(lines):
             lines.append(f"and {len(self.problems) - len(lines)} more problems")
         raise AsrError("\n".join(map(printable, lines)))
-
-
-def printable(text: str) -> str:
-    """One line in which no character can steer a terminal."""
-    if text.isprintable():
-        return text
-    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def name_by_audio(entries: list[Entry]) -> list[Entry]:

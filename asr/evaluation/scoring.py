@@ -76,9 +76,10 @@ def evaluate_transcripts(
         warnings += [f"{utterance.id}: {warning}" for warning in result.warnings]
         audio_seconds += utterance.duration or result.duration
         resumed |= result.resumed_seconds > 0
-    language = "en" if task == "translate" else language
     return Evaluation(
-        utterances=_score_all(test_set.utterances, outputs, normalizer, task, language),
+        utterances=_score_all(
+            test_set.utterances, outputs, normalizer, output_languages(test_set, task, language)
+        ),
         normalizer=normalizer,
         task=task,
         settings=settings or {},
@@ -133,7 +134,7 @@ def score(
     outputs = [Output(texts[each.id]) if each.id in texts else missing for each in entries]
     ids = {entry.id for entry in references.entries}
     return Evaluation(
-        utterances=_score_all(entries, outputs, normalizer, task, language),
+        utterances=_score_all(entries, outputs, normalizer, _languages(entries, task, language)),
         normalizer=normalizer,
         task=task,
         settings={"hypotheses": hypotheses.name, "format": hypotheses.format},
@@ -142,20 +143,30 @@ def score(
     )
 
 
-def _score_all(
-    references: Sequence[Reference],
-    outputs: Sequence[Output],
-    normalizer: str,
-    task: str,
-    language: str | None,
-) -> tuple[UtteranceScore, ...]:
+def output_languages(test_set: TestSet, task: str, language: str | None) -> list[str | None]:
+    """For each utterance, the language by whose rules a recognizer's output is normalized."""
+    return _languages(test_set.utterances, task, "en" if task == "translate" else language)
+
+
+def _languages(
+    references: Sequence[Reference], task: str, language: str | None
+) -> list[str | None]:
     # The rules follow from the references alone, never from a detected language, so that every
     # system is scored on the same words. A set's locale is that of its speech, not a translation's.
     languages = [None if task == "translate" else each.language for each in references]
     language = language or guess_language(
         each.reference for each, known in zip(references, languages, strict=True) if not known
     )
+    return [known or language for known in languages]
+
+
+def _score_all(
+    references: Sequence[Reference],
+    outputs: Sequence[Output],
+    normalizer: str,
+    languages: Sequence[str | None],
+) -> tuple[UtteranceScore, ...]:
     return tuple(
-        score_utterance(reference, output, normalizer, known or language)
-        for reference, output, known in zip(references, outputs, languages, strict=True)
+        score_utterance(reference, output, normalizer, language)
+        for reference, output, language in zip(references, outputs, languages, strict=True)
     )

@@ -4,8 +4,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from asr.errors import printable
 from asr.evaluation.comparison import Comparison
-from asr.evaluation.entries import printable
 from asr.reports.scores import Alignment, counted, percent, plain
 
 _CHANGES = 2

@@ -7,7 +7,7 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderR
 from rich.table import Table
 from rich.text import Text
 
-from asr.evaluation.entries import printable
+from asr.errors import printable
 from asr.evaluation.metrics import Counts, UtteranceScore
 from asr.evaluation.results import Evaluation
 

@@ -46,7 +46,9 @@ class Pruning:
         meetings: dict[tuple[int, ...], list[tuple[float, int, int]]] = {}
         for lag in _LAGS:
             stop = candidates.length - lag
-            keys = np.column_stack([candidates.items, candidates.tokens[:, :stop][:, -_SHARED_TOKENS:]])
+            keys = np.column_stack(
+                [candidates.items, candidates.tokens[:, :stop][:, -_SHARED_TOKENS:]]
+            )
             totals = candidates.totals - gains[:, stop:].sum(1)
             for row, (key, total) in enumerate(zip(keys.tolist(), totals.tolist(), strict=True)):
                 meetings.setdefault(tuple(key), []).append((total, row, lag))

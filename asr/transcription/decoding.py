@@ -1,12 +1,13 @@
 """Decoding one batch of windows, and redoing those that looped or skipped speech."""
 
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from asr.audio.reading import clock
+from asr.audio import clock
 from asr.audio.speech import FRAME_SECONDS
 from asr.models.interface import Encoding
 from asr.search import Hypothesis
@@ -43,6 +44,7 @@ class DecodedWindow:
     words: tuple[Word, ...]
     alternatives: tuple[Alternative, ...]  # with distinct texts, best first
     warning: str | None
+    search_seconds: float = field(default=0.0, compare=False)  # its share of its batch's
     encoding: Encoding | None = field(default=None, compare=False, repr=False)
 
     @property
@@ -93,13 +95,16 @@ class _Batch:
             rows = probabilities[len(languages) : len(languages) + len(passage.windows)]
             languages += [self._language(passage, rows)] * len(passage.windows)
         decoder = memory.decoder([language for language, _ in languages], self.options.task)
+        started = time.perf_counter()
         found = self.engine.search(decoder, len(windows), self.options)
+        seconds = (time.perf_counter() - started) / len(windows)
         attempts = []
         for item, (window, hypotheses) in enumerate(zip(windows, found, strict=True)):
             best = hypotheses[0]
             blank = DecodedWindow(
                 *(window.start, window.end, *languages[item]),
                 *((), best.logprob / len(best.tokens), (), (Alternative("", 0, 0),), None),
+                seconds,
                 encodings[item] if self.keep_encodings else None,
             )
             if self._is_speech(window, best, no_speech[item]):
@@ -165,7 +170,9 @@ class _Batch:
             return _Attempt(result)
         warning = f"words may be missing from {clock(window.start + start)}"
         edge = start if start > 1 else end
-        parts = _halves(window, edge - 1, edge + 1) if edge < window.seconds - 1 else _halves(window)
+        parts = (
+            _halves(window, edge - 1, edge + 1) if edge < window.seconds - 1 else _halves(window)
+        )
         return _Attempt(replace(result, warning=f"{warning} to {clock(window.start + end)}"), parts)
 
 

@@ -117,7 +117,12 @@ def _divide(words: Sequence[Word], channel: str | None) -> list[Cue]:
     cues, stop = [], len(words)
     while stop:
         _, first, at = best[stop]
-        lines = ["".join(word.word for word in line).strip() for line in (words[first:at], words[at:stop])]
-        cues.append(Cue(words[first].start, words[stop - 1].end, tuple(filter(None, lines)), channel))
+        lines = [
+            "".join(word.word for word in line).strip()
+            for line in (words[first:at], words[at:stop])
+        ]
+        cues.append(
+            Cue(words[first].start, words[stop - 1].end, tuple(filter(None, lines)), channel)
+        )
         stop = first
     return [cue for cue in reversed(cues) if cue.lines]

@@ -57,7 +57,7 @@ class Window:
             padded = np.pad(values, frames // 2, constant_values=values.max())
             return np.convolve(padded, np.full(frames, 1 / frames), "valid")
 
-        levels = frame_levels(self.samples)
+        levels = frame_levels(self.samples)[: len(self.speech)]
         cost = mean(self.speech, 5) + mean(self.speech, 15) + mean(self.speech, 41)
         cost += 0.3 * mean(levels, 3) / (np.percentile(levels, 90) + 1e-9)
         return first + int(cost[first:stop].argmin())

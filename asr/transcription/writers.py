@@ -57,7 +57,9 @@ def to_text(transcript: Transcript) -> str:
 def _subtitles(transcript: Transcript, point: str, escape: Callable[[str], str]) -> str:
     def time(seconds: float) -> str:
         minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
-        return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}".replace(".", point)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}".replace(
+            ".", point
+        )
 
     blocks = []
     for number, cue in enumerate(make_cues(transcript), 1):

@@ -96,6 +96,11 @@ class AudioEncoder:
     ) -> None:
         self._bands, self._heads = config["num_mel_bins"], config["encoder_attention_heads"]
         self._sparse = sparse
+        # Multilingual tiny loops on short clips unless each filler has the mean position embedding
+        # of its span, and there are more of them. Larger models do better with the middle one.
+        self._is_tiny = config["encoder_layers"] <= 4
+        self._fillers = 2 * FILLERS if self._is_tiny else FILLERS
+        merging = merging and not self._is_tiny
         self._merging_layer = config["encoder_layers"] // 3 if merging else None
         self._first = weights.linear("model.encoder.conv1")
         self._second = weights.linear("model.encoder.conv2")
@@ -110,8 +115,8 @@ class AudioEncoder:
         """How many positions are computed from the padded audio, and how many fillers follow."""
         # In steps of 16, so that few shapes need a kernel built for them.
         kept = -(-(samples // POSITION_SAMPLES + SILENT_POSITIONS) // 16) * 16
-        if self._sparse and kept + FILLERS < len(self._positions):
-            return kept, FILLERS
+        if self._sparse and kept + self._fillers < len(self._positions):
+            return kept, self._fillers
         return len(self._positions), 0
 
     def features(self, samples: Tensor) -> Tensor:
@@ -130,7 +135,9 @@ class AudioEncoder:
             bias = pad_biases(biases) if self._sparse else None
             states = layer.attend_self(states, partial(attend, heads=self._heads, bias=bias))
             if index == self._merging_layer:
-                inputs, biases, places = zip(*map(self._merge, states, biases, samples), strict=True)
+                inputs, biases, places = zip(
+                    *map(self._merge, states, biases, samples), strict=True
+                )
                 states = pad_sequence(list(inputs), batch_first=True)
             states = layer.feed_forward(states)
         frames = [max(1, length // POSITION_SAMPLES) for length in samples]
@@ -155,15 +162,28 @@ class AudioEncoder:
     def _embed(self, features: Tensor, samples: int) -> tuple[Tensor, Tensor]:
         states = features.to(self._positions.dtype)
         for convolution, stride in ((self._first, 1), (self._second, 2)):
-            states = F.gelu(convolution(F.pad(states, (0, 0, 1, 1)).unfold(0, 3, stride).flatten(1)))
+            states = F.gelu(
+                convolution(F.pad(states, (0, 0, 1, 1)).unfold(0, 3, stride).flatten(1))
+            )
         kept, fillers = self.positions(samples)
-        total = len(self._positions)
-        spread = torch.linspace(kept, total - 1, fillers, device=states.device).round().long()
-        bias = self._positions.new_zeros(kept + fillers)
-        if fillers:  # each counts as often as the positions that it replaces
-            bias[kept:] = math.log((total - kept) / fillers)
-        real = states[:kept] + self._positions[:kept]
-        return torch.cat([real, states[kept - 1] + self._positions[spread]]), bias
+        inputs = states[:kept] + self._positions[:kept]
+        bias = self._positions.new_zeros(kept)
+        if not fillers:
+            return inputs, bias
+        # Each filler stands for a span of positions, and counts as often as the span is long. The
+        # spans are shortest beside the audio and at the far end, where positions differ most.
+        spacing = (1 - torch.linspace(0, math.pi, fillers + 1, device=states.device).cos()) / 2
+        spare = len(self._positions) - kept - fillers
+        edges = (spacing * spare).round().long() + torch.arange(fillers + 1, device=states.device)
+        padding, sizes = self._positions[kept:], edges.diff()
+        if self._is_tiny:
+            sums = F.pad(padding.float().cumsum(0), (0, 0, 1, 0))
+            places = (sums[edges].diff(dim=0) / sizes[:, None]).to(states.dtype)
+        else:
+            places = padding[edges[:-1] + (sizes - 1) // 2]
+        return torch.cat([inputs, states[kept - 1] + places]), torch.cat(
+            [bias, sizes.log().to(bias)]
+        )
 
 
 class TextDecoder:

@@ -1,0 +1,202 @@
+"""Diagnosing a test set or one recording."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from asr.diagnosis.attribution import fault_of
+from asr.diagnosis.bench import Subject
+from asr.diagnosis.examination import Findings, Plan, examine, wider_width
+from asr.diagnosis.listening import Heard, in_batches, listen
+from asr.diagnosis.placement import Placed, place
+from asr.diagnosis.results import Diagnosis, Error, UnknownWord, UtteranceDiagnosis, WiderBeam
+from asr.diagnosis.spellings import splice
+from asr.errors import AudioError
+from asr.evaluation.normalizers import get_normalizer
+from asr.evaluation.results import Evaluation
+from asr.evaluation.scoring import evaluate_transcripts
+from asr.evaluation.test_sets import TestSet, Utterance, read_test_set
+from asr.transcription.pipeline import Progress
+from asr.transcription.recognizer import Audio, Recognizer, as_source
+from asr.transcription.results import Failure, Transcript
+from asr.transcription.scripts import join_texts
+
+# Nats by which rounding can move the sum of one text against another's.
+_NOISE, _FLOAT32_NOISE = 0.3, 0.01
+_UNKNOWN_WORDS = 50
+
+
+def diagnose(
+    recognizer: Recognizer,
+    test_set: TestSet | str | Path,
+    *,
+    normalizer: str = "default",
+    drawings: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Diagnosis:
+    """Transcribe a test set, and say whether each error is the search's fault or the model's.
+
+    `drawings` also records the beam around each error. `options` are the fields of `Options`.
+    """
+    if not isinstance(test_set, TestSet):
+        test_set = read_test_set(test_set, task=recognizer.check(**options).task)
+    return _diagnose(recognizer, test_set, None, normalizer, drawings, progress, options)
+
+
+def diagnose_audio(
+    recognizer: Recognizer,
+    audio: Audio,
+    reference: str,
+    hypothesis: str | None = None,
+    *,
+    normalizer: str = "default",
+    drawings: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Diagnosis:
+    """Diagnose one recording. With `hypothesis`, say which of the two texts the model prefers."""
+    test_set = single_recording(audio, reference)
+    result = _diagnose(recognizer, test_set, hypothesis, normalizer, drawings, progress, options)
+    if failures := result.evaluation.failures:
+        raise AudioError(f"{test_set.path}: {failures[0].failure}")
+    return result
+
+
+def single_recording(audio: Audio, reference: str) -> TestSet:
+    source = as_source(audio)
+    utterance = Utterance(id=Path(source.name).stem, reference=reference, source=source)
+    return TestSet(Path(source.name), "one recording", (utterance,), 1)
+
+
+def place_text(
+    recognizer: Recognizer, heard: Heard, text: str, own: Sequence[str] = ()
+) -> list[Placed]:
+    """Align a text to the windows' `own` texts, which by default are those that were heard."""
+    own = own or [recognizer.engine.model.tokenizer.decode(each.tokens) for each in heard.windows]
+    return place(text, heard.windows, own, heard.normalizer, heard.extent) if own else []
+
+
+def with_text(result: Transcript | Failure, texts: Sequence[str]) -> Transcript | Failure:
+    """A result as it would be if its windows had these texts, for scoring."""
+    if isinstance(result, Failure):
+        return result
+    return replace(result, text=join_texts([text.strip() for text in texts]), n_best=())
+
+
+def score_results(
+    test_set: TestSet,
+    results: Sequence[Transcript | Failure],
+    normalizer: str,
+    settings: dict[str, Any],
+) -> Evaluation:
+    task, language = settings["task"], settings["language"]
+    return evaluate_transcripts(
+        test_set, results, normalizer=normalizer, settings=settings, task=task, language=language
+    )
+
+
+def _diagnose(
+    recognizer: Recognizer,
+    test_set: TestSet,
+    given: str | None,
+    normalizer: str,
+    drawings: bool,
+    progress: Progress | None,
+    options: dict[str, Any],
+) -> Diagnosis:
+    checked, settings = recognizer.check(**options), recognizer.settings(**options)
+    plan = Plan(checked, _FLOAT32_NOISE if settings["precision"] == "float32" else _NOISE, drawings)
+    width = wider_width(checked.beam_size)
+    utterances, results, wider_results = [], [], []
+    search_seconds = wider_seconds = 0.0
+    for pool in listen(recognizer, test_set, normalizer, progress, options):
+        subjects = [each for heard in pool for each in _subjects(recognizer, heard, given)]
+        windows = [subject.placed.window for subject in subjects]
+        found = iter(in_batches(recognizer, examine, subjects, windows, width, plan))
+        for heard in pool:
+            findings = [next(found) for _ in heard.windows]
+            utterances.append(_conclude(heard, findings, given))
+            results.append(heard.result if given is None else with_text(heard.result, [given]))
+            wider_results.append(with_text(heard.result, [f.wider_text or "" for f in findings]))
+            wider_seconds += sum(each.wider_seconds for each in findings)
+        search_seconds += sum(window.search_seconds for window in windows)
+
+    def score(transcripts: Sequence[Transcript | Failure]) -> Evaluation:
+        return score_results(test_set, transcripts, normalizer, settings)
+
+    evaluation, wider_beam = score(results), None
+    if given is None and search_seconds and width > checked.beam_size:
+        counts = score(wider_results).counts
+        cost = wider_seconds / search_seconds
+        wider_beam = WiderBeam(width, counts.wer, counts.cer, counts.errors, cost)
+    unknown = _unknown_words(evaluation, utterances)
+    return Diagnosis(evaluation, tuple(utterances), wider_beam, unknown, given is not None)
+
+
+def _subjects(recognizer: Recognizer, heard: Heard, given: str | None) -> list[Subject]:
+    placed = place_text(recognizer, heard, heard.utterance.reference)
+    subjects = [Subject(each, heard.normalizer_name, heard.language) for each in placed]
+    if given is None:
+        return subjects
+    texts = [splice(each.text, each.edits) for each in place_text(recognizer, heard, given)]
+    return [replace(each, given=text) for each, text in zip(subjects, texts, strict=True)]
+
+
+def _conclude(heard: Heard, findings: Sequence[Findings], given: str | None) -> UtteranceDiagnosis:
+    name, reference = heard.utterance.id, heard.utterance.reference
+    text = join_texts([each.text.strip() for each in findings])
+    wrong = [each for each in findings if each.diagnosis]
+    windows = tuple(each.diagnosis for each in wrong if each.diagnosis)
+    errors = [replace(e, window=index) for index, each in enumerate(wrong) for e in each.errors]
+    if (
+        not findings
+        and heard.normalizer(reference).split() != heard.normalizer(given or "").split()
+    ):
+        failed = isinstance(heard.result, Failure) and heard.result.cause
+        reason = failed or "no speech was detected, so nothing was put in a window"
+        errors = [Error(reference, given or "", "unscored", *heard.extent, reason=reason)]
+    if not errors:
+        score = logprob = None
+        if findings and given is None and isinstance(heard.result, Transcript):
+            score, logprob = heard.result.n_best[0].score, heard.result.n_best[0].logprob
+        return UtteranceDiagnosis(name, None, text, text, score, score, logprob, logprob)
+
+    scorable = {error.window for error in errors if error.fault != "unscored"}
+    pairs = [
+        (window.reference, window.hypothesis)
+        for index, window in enumerate(windows)
+        if window.reference and window.hypothesis and index in scorable
+    ]
+    if not pairs:
+        scores = (None,) * 4
+        return UtteranceDiagnosis(name, "unscored", None, text, *scores, tuple(errors), windows)
+    right, found = ([pair[side] for pair in pairs] for side in (0, 1))
+    sums = sum(each.score for each in right), sum(each.score for each in found)
+    raw = sum(each.logprob for each in right), sum(each.logprob for each in found)
+    spelled = [
+        each.diagnosis.reference.text if each.diagnosis and each.diagnosis.reference else each.text
+        for each in findings
+    ]
+    spelling = join_texts([each.strip() for each in spelled])
+    fault = fault_of(*sums)
+    return UtteranceDiagnosis(name, fault, spelling, text, *sums, *raw, tuple(errors), windows)
+
+
+def _unknown_words(
+    evaluation: Evaluation, utterances: Sequence[UtteranceDiagnosis]
+) -> tuple[UnknownWord, ...]:
+    """Words that the model is at fault for more than once, and at least half of the time."""
+    said: Counter[str] = Counter()
+    missed: Counter[str] = Counter()
+    for scores, utterance in zip(evaluation.utterances, utterances, strict=True):
+        normalize = get_normalizer(scores.normalizer, scores.language)
+        said.update(scores.normalized_reference.split())
+        for error in utterance.errors:
+            if error.fault == "model" and error.hypothesis:
+                missed.update(normalize(error.reference).split())
+    words = (UnknownWord(word, times, said[word]) for word, times in missed.most_common())
+    recurring = [w for w in words if w.missed > 1 and w.missed <= w.occurrences <= 2 * w.missed]
+    return tuple(recurring[:_UNKNOWN_WORDS])

@@ -1,0 +1,224 @@
+"""Everything that is found out about one batch of windows, while their keys are in memory."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from asr.diagnosis.attribution import Case, Judgement, Verdict, flipping_alpha
+from asr.diagnosis.bench import Bench, Subject
+from asr.diagnosis.falls import Watch, Watcher, shared_length
+from asr.diagnosis.placement import Placed, find_edits
+from asr.diagnosis.results import Error, Scored, Token, WindowDiagnosis
+from asr.diagnosis.spellings import Edit, splice
+from asr.evaluation.normalizers import get_normalizer
+from asr.search import Hypothesis
+from asr.search.forcing import Tokens
+from asr.transcription.options import MAX_BEAM_SIZE, Options
+from asr.transcription.searching import Engine
+
+_WIDTHS = (2, 5, 10, 20, 50)  # tried in turn on a search fault
+_LOST_TOKENS = 3
+_SECONDS_A_WORD = 0.3
+_UNHEARD_COST = 2.5  # nats a word: more than missed words cost when the model did hear them
+
+
+@dataclass(frozen=True)
+class Plan:
+    options: Options
+    noise: float  # nats by which the arithmetic can move a text's sum
+    drawings: bool
+
+
+@dataclass(frozen=True)
+class Findings:
+    text: str  # of the hypothesis, as it was scored
+    diagnosis: WindowDiagnosis | None  # None where the window is right
+    errors: tuple[Error, ...]
+    wider_text: str | None
+    wider_seconds: float
+
+
+def wider_width(width: int) -> int:
+    """The width at which every window is decoded again."""
+    return min(max(5, 2 * width), MAX_BEAM_SIZE)
+
+
+def examine(engine: Engine, subjects: Sequence[Subject], plan: Plan) -> list[Findings]:
+    return _Examination(engine, subjects, plan).findings()
+
+
+class _Examination:
+    def __init__(self, engine: Engine, subjects: Sequence[Subject], plan: Plan) -> None:
+        self._subjects, self._plan, self._options = subjects, plan, plan.options
+        self._bench = Bench(engine, [each.placed.window for each in subjects], plan.options.task)
+        self._tokenizer, self._end = engine.model.tokenizer, engine.model.objective.end
+        self._placed = [each.placed for each in subjects]
+        self._tokens = [each.window.tokens for each in self._placed]
+        self._searched = subjects[0].given is None
+        self._wider: dict[int, dict[int, str]] = {}  # width -> item -> text
+
+    def findings(self) -> list[Findings]:
+        items = range(len(self._subjects))
+        if not self._searched:
+            self._adopt_given_texts()
+        wrong = [item for item in items if self._placed[item].edits]
+        cases = [self._case(item, self._placed[item].edits) for item in wrong]
+        judgements = dict(zip(wrong, self._bench.judge(cases, self._options).judge(), strict=True))
+        errors = {
+            (item, edit): self._error(item, edit, verdict)
+            for item, judgement in judgements.items()
+            for edit, verdict in sorted(judgement.verdicts.items())
+        }
+        wider: dict[int, str] = {}
+        started = time.perf_counter()
+        if self._searched:
+            wider = self._decode(items, wider_width(self._options.beam_size))
+        seconds = (time.perf_counter() - started) / len(items)
+        if self._searched:
+            self._watch(errors, judgements)
+            self._widen(errors)
+        return [
+            Findings(
+                self._placed[item].text,
+                self._window(item, judgements[item]) if item in judgements else None,
+                tuple(error for (owner, _), error in errors.items() if owner == item),
+                wider.get(item),
+                seconds,
+            )
+            for item in items
+        ]
+
+    def _case(self, item: int, edits: Sequence[Edit]) -> Case:
+        return self._bench.case(item, self._tokens[item], edits, self._subjects[item])
+
+    def _edits(self, item: int, reference: str, text: str) -> list[Edit]:
+        subject = self._subjects[item]
+        return find_edits(reference, text, get_normalizer(subject.normalizer, subject.language))
+
+    def _reference(self, item: int) -> str:
+        return splice(self._placed[item].text, self._placed[item].edits)
+
+    def _adopt_given_texts(self) -> None:
+        """A given hypothesis gets its best spelling too, or the reference would win on that."""
+        given = [subject.given or "" for subject in self._subjects]
+        cases = [
+            self._case(item, self._edits(item, text, self._placed[item].text))
+            for item, text in enumerate(given)
+        ]
+        for item, best in enumerate(self._bench.judge(cases, self._options).references()):
+            self._tokens[item] = best.tokens[:-1] if best else self._tokenizer.encode(given[item])
+            text = self._tokenizer.decode(self._tokens[item])
+            edits = self._edits(item, self._reference(item), text)
+            self._placed[item] = Placed(self._placed[item].window, text, edits)
+
+    def _labels(self, tokens: Tokens) -> list[str]:
+        ended = tokens[-1:] == (self._end,)
+        return self._tokenizer.pieces(tokens[: len(tokens) - ended]) + ["<end>"] * ended
+
+    def _scored(self, forced: Hypothesis | None) -> Scored | None:
+        if forced is None:
+            return None
+        tokens = tuple(map(Token, self._labels(forced.tokens), forced.logprobs, forced.bonuses))
+        text = self._tokenizer.decode(forced.tokens[:-1]).strip()
+        return Scored(text, forced.score, forced.logprob, tokens)
+
+    def _window(self, item: int, judgement: Judgement) -> WindowDiagnosis:
+        window = self._placed[item].window
+        texts = map(self._scored, (judgement.reference, judgement.hypothesis))
+        return WindowDiagnosis(window.start, window.end, *texts)
+
+    def _error(self, item: int, index: int, verdict: Verdict) -> Error:
+        placed, edit = self._placed[item], self._placed[item].edits[index]
+        wrong = placed.text[edit.start : edit.end]
+        times = (round(time, 3) for time in placed.times(edit))
+        error = Error(edit.reference.strip(), wrong.strip(), "unscored", *times)
+        mended, rival = verdict.mended, verdict.rival
+        if mended is None or rival is None:
+            return replace(error, reason=self._why_unscored(splice(placed.text, [edit]), rival))
+
+        missing = len(edit.reference.split()) - len(wrong.split())
+        start, end = placed.unheard.get(index, (0, 0))
+        fits = missing > 0 and end - start > (missing + 1) * _SECONDS_A_WORD
+        if fits and rival.logprob - mended.logprob > (missing + 1) * _UNHEARD_COST:
+            reason = "no speech was detected there, so it was never put in a window"
+            return replace(error, start=round(start, 3), end=round(end, 3), reason=reason)
+
+        noise = self._plan.noise / len(rival.tokens) ** self._options.alpha
+        margin, scored = mended.score - rival.score, self._scored(mended)
+        error = replace(error, fault=verdict.fault, margin=margin, close=abs(margin) < noise)
+        error = replace(error, mended=scored, rival=self._scored(rival), together=verdict.together)
+        if error.fault == "search" or scored is None:
+            return error
+        lost = _costliest(mended, rival)
+        tokens = tuple(scored.tokens[step] for step in lost)
+        return replace(error, lost_tokens=tokens, flips_at_alpha=flipping_alpha(mended, rival))
+
+    def _why_unscored(self, mended: str, rival: Hypothesis | None) -> str:
+        if rival is None:
+            return "the model can't write the hypothesis"
+        if not mended.strip():
+            return "nothing was said in this window, and the model can't write an empty text"
+        if (
+            len(self._tokenizer.encode(mended.lower()))
+            >= self._bench.engine.model.objective.max_tokens
+        ):
+            return "the reference is longer than the model can write for one window"
+        return "every spelling of it has a symbol that the model can't write"
+
+    def _watch(
+        self, errors: dict[tuple[int, int], Error], judgements: dict[int, Judgement]
+    ) -> None:
+        """Search again as before, following the mended texts."""
+        wanted = ("search", "model") if self._plan.drawings else ("search",)
+        items = sorted({item for (item, _), error in errors.items() if error.fault in wanted})
+        watches = {}
+        for (item, edit), error in errors.items():
+            if error.fault in wanted and (mended := judgements[item].verdicts[edit].mended):
+                texts = mended.tokens, (*self._tokens[item], self._end)
+                watches[item, edit] = Watch(items.index(item), *texts, self._labels(mended.tokens))
+        watcher = Watcher(list(watches.values()), self._end, lambda each: self._labels(each)[-1])
+        self._bench.search(items, self._options, watcher)
+        for key, watch in watches.items():
+            drawing = watch.drawing() if self._plan.drawings else None
+            errors[key] = replace(errors[key], fall=watch.fall, beam=drawing)
+
+    def _decode(self, items: Sequence[int], width: int) -> dict[int, str]:
+        texts = self._wider.setdefault(width, {})
+        items = [item for item in items if item not in texts]
+        found = self._bench.search(items, replace(self._options, beam_size=width))
+        texts.update(zip(items, map(self._tokenizer.decode, found), strict=True))
+        return texts
+
+    def _widen(self, errors: dict[tuple[int, int], Error]) -> None:
+        """A better text exists, but a wider beam may find a third. So try, and report."""
+        width = self._options.beam_size
+        left = [key for key, error in errors.items() if error.fault == "search"]
+        for wider in sorted({*(each for each in _WIDTHS if each > width), wider_width(width)}):
+            texts = self._decode(sorted({item for item, _ in left}), wider)
+            for item, edit in left:
+                mended = self._is_mended(item, edit, texts[item])
+                errors[item, edit] = replace(
+                    errors[item, edit],
+                    widths_tried=(*errors[item, edit].widths_tried, wider),
+                    mended_at_width=wider if mended else None,
+                    wins_instead=None if mended else texts[item].strip(),
+                )
+            left = [key for key in left if errors[key].mended_at_width is None]
+
+    def _is_mended(self, item: int, index: int, text: str) -> bool:
+        edits = self._placed[item].edits
+        shift = sum(len(edit.reference) - (edit.end - edit.start) for edit in edits[:index])
+        start = edits[index].start + shift  # in the reference
+        end = start + len(edits[index].reference)
+        remaining = self._edits(item, text, self._reference(item))
+        return not any(edit.start <= end and start <= edit.end for edit in remaining)
+
+
+def _costliest(mended: Hypothesis, rival: Hypothesis) -> list[int]:
+    """The steps, in order, at which the mended text pays most where the two texts differ."""
+    first = min(shared_length(mended.tokens, rival.tokens), len(mended.tokens) - 1)
+    # The token after the difference can be the surprise, as where words were left out.
+    stop = len(mended.tokens) - shared_length(mended.tokens[::-1], rival.tokens[::-1]) + 1
+    steps = range(first, min(max(stop, first + 1), len(mended.tokens)))
+    worst = sorted(steps, key=lambda step: mended.logprobs[step])[:_LOST_TOKENS]
+    return sorted(step for step in worst if step == worst[0] or mended.logprobs[step] < -1)

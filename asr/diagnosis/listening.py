@@ -1,0 +1,117 @@
+"""Transcribing a test set while keeping what the encoder heard, to be decoded again."""
+
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+
+from asr.evaluation.normalizers import Normalizer, get_normalizer
+from asr.evaluation.scoring import output_languages
+from asr.evaluation.test_sets import TestSet, Utterance
+from asr.models.interface import Encoding
+from asr.transcription.assembly import TranscriptBuilder
+from asr.transcription.batching import plan_batches
+from asr.transcription.decoding import DecodedWindow
+from asr.transcription.pipeline import Ending, Progress
+from asr.transcription.recognizer import Recognizer
+from asr.transcription.results import Failure, Transcript
+
+Task, Result = TypeVar("Task"), TypeVar("Result")
+
+_WINDOWS_IN_MEMORY = 40  # of one recording; the encodings of further ones wait on disk
+
+
+@dataclass(frozen=True)
+class Heard:
+    utterance: Utterance
+    result: Transcript | Failure
+    windows: list[DecodedWindow]  # those with words, with their encodings
+    normalizer_name: str
+    language: str | None  # of the normalizer
+
+    @property
+    def normalizer(self) -> Normalizer:
+        return get_normalizer(self.normalizer_name, self.language)
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        start = self.utterance.source.start
+        duration = self.result.duration if isinstance(self.result, Transcript) else 0
+        return start, start + duration
+
+
+def listen(
+    recognizer: Recognizer,
+    test_set: TestSet,
+    normalizer: str,
+    progress: Progress | None,
+    options: dict[str, Any],
+) -> Iterator[list[Heard]]:
+    """The utterances in order, through the path of `transcribe`, enough at a time for batches."""
+    checked, settings = recognizer.check(**options), recognizer.settings(**options)
+    get_normalizer(normalizer)  # a wrong name is refused before the work
+    languages = output_languages(test_set, checked.task, checked.language)
+    sources = [utterance.source for utterance in test_set.utterances]
+    events = recognizer.decode(sources, checked, progress=progress, keep_encodings=True)
+    pool: list[Heard] = []
+    windows: list[DecodedWindow] = []
+    builder, batches = None, 0.0
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        for number, (index, event) in enumerate(events):
+            builder = builder or TranscriptBuilder(sources[index], settings)
+            if isinstance(event, Ending):
+                result = builder.finish(event)
+                windows = [] if isinstance(result, Failure) else windows
+                utterance = test_set.utterances[index]
+                pool.append(Heard(utterance, result, windows, normalizer, languages[index]))
+                builder, windows = None, []
+                if batches >= 2 * recognizer.workers.count - 0.3:
+                    yield pool
+                    pool, batches = [], 0.0
+            elif builder.add(event):
+                spill = len(windows) >= _WINDOWS_IN_MEMORY
+                windows.append(_on_disk(event, Path(folder, str(number))) if spill else event)
+                batches += 1 / recognizer.engine.model.batch_limit(event.end - event.start)
+        yield pool
+
+
+def _on_disk(window: DecodedWindow, path: Path) -> DecodedWindow:
+    encoding = encoding_of(window)
+    if not encoding.states.is_cpu:
+        return window
+    torch.save(encoding.states, path)
+    states = torch.load(path, mmap=True, weights_only=True)
+    return replace(window, encoding=replace(encoding, states=states))
+
+
+def encoding_of(window: DecodedWindow) -> Encoding:
+    assert window.encoding is not None, "`listen` keeps encodings"
+    return window.encoding
+
+
+def in_batches(
+    recognizer: Recognizer,
+    job: Callable[..., list[Result]],
+    tasks: Sequence[Task],
+    windows: Sequence[DecodedWindow],
+    width: int,
+    *arguments: Any,
+) -> list[Result]:
+    """Each task's result, from `job(engine, tasks, *arguments)` on tasks with like windows."""
+    lengths = [[window.end - window.start] for window in windows]
+    workers = recognizer.workers
+    results: dict[int, Result] = {}
+    running: deque[tuple[list[int], Future[list[Result]]]] = deque()
+    batches = plan_batches(recognizer.engine.model, lengths, width, workers.count)
+    for batch in batches:
+        chosen = [tasks[index] for index in batch]
+        running.append((batch, workers.submit(job, chosen, *arguments, alone=len(tasks) == 1)))
+        while len(running) > (0 if batch is batches[-1] else 2 * workers.count):
+            done, future = running.popleft()
+            results.update(zip(done, future.result(), strict=True))
+    return [results[index] for index in range(len(tasks))]

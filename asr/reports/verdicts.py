@@ -1,0 +1,99 @@
+"""A diagnosis in words. The terminal and the page say the same."""
+
+from asr.diagnosis.results import Diagnosis, Error, Fall, Fault, Tuning
+from asr.reports.scores import counted, percent
+
+_RULES = {
+    "width": "the beam had no room for it",
+    "stop": "it could no longer beat a finished text",
+    "margin": "the `margin` shortcut dropped it (--exact has no shortcuts)",
+    "merge": "the `merge` shortcut dropped it (--exact has no shortcuts)",
+    "horizon": "the `horizon` shortcut dropped it (--exact has no shortcuts)",
+}
+_PREFERENCES = {"search": "prefers the reference", "model": "prefers the hypothesis"}
+
+
+def fault_name(fault: Fault, given: bool = False) -> str:
+    """`given` says that the hypothesis is the user's, for which no search can be blamed."""
+    if fault == "unscored":
+        return fault
+    return f"model {_PREFERENCES[fault]}" if given else f"{fault} fault"
+
+
+def evidence(error: Error) -> list[str]:
+    """Sentences on why an error happened, and what would cure it."""
+    if error.reason:
+        return [f"{error.reason[0].upper()}{error.reason[1:]}."]
+    lines = ["It wins only together with another mended error."] * error.together
+    if error.fault == "search" and error.fall:
+        lines.append(_fall(error.fall))
+    if error.mended_at_width:
+        lines.append(f"Width {error.mended_at_width} mends it.")
+    elif error.wins_instead is not None:
+        lines.append(f'Up to width {error.widths_tried[-1]}, this wins: "{error.wins_instead}"')
+    if error.lost_tokens:
+        tokens = ", ".join(f'"{each.text}" {each.logprob:.1f}' for each in error.lost_tokens)
+        lines.append(f"The reference lost its log-probability at {tokens}.")
+    if error.fault == "model":
+        flip = error.flips_at_alpha
+        lines.append("No alpha flips it." if flip is None else f"It flips at alpha {flip:.2f}.")
+    return lines
+
+
+def _fall(fall: Fall) -> str:
+    if fall.rule == "finished":
+        return "The search did finish this text, and it lost by rounding or to a loop."
+    return (
+        f'It fell off the beam at token {fall.step + 1}, "{fall.token}", ranked {fall.rank} and '
+        f"{fall.behind:.1f} nats behind: {_RULES[fall.rule]}."
+    )
+
+
+def shares(diagnosis: Diagnosis) -> str:
+    total = sum(diagnosis.summary.values())
+    parts = [
+        f"{count:,} {fault_name(fault, diagnosis.given_hypothesis)} ({count / total:.0%})"
+        for fault, count in diagnosis.summary.items()
+        if total
+    ]
+    return f"{counted(total, 'error')}: {', '.join(parts)}" if total else "No errors."
+
+
+def advice(diagnosis: Diagnosis) -> list[str]:
+    """What was measured about the cures."""
+    if diagnosis.given_hypothesis:
+        return [
+            "The hypothesis isn't our search's, so this only says which text the model prefers."
+        ]
+    lines, summary, evaluation = [], diagnosis.summary, diagnosis.evaluation
+    metric = evaluation.metric
+    if summary["model"] and not summary["search"]:
+        lines.append("No beam width would make these references win: the model prefers its errors.")
+    if (wider := diagnosis.wider_beam) and (summary["search"] or summary["model"]):
+        rates = [percent(getattr(each, metric)) for each in (wider, evaluation)]
+        lines.append(
+            f"Width {wider.width} gave {metric.upper()} {rates[0]} against {rates[1]}, "
+            f"for {wider.cost:.1f}x the search time."
+        )
+    if summary["search"]:
+        errors = [error for each in diagnosis.utterances for error in each.errors]
+        widths = [error.mended_at_width for error in errors if error.mended_at_width]
+        needed = f", by width {max(widths)}" if widths else ""
+        faults = counted(summary["search"], "search fault")
+        lines.append(f"Wider beams mended {len(widths):,} of {faults}{needed}.")
+    if words := diagnosis.unknown_words[:10]:
+        listed = ", ".join(f"{each.word} ({each.missed}/{each.occurrences})" for each in words)
+        lines.append(f"The model keeps missing: {listed}. Try them in --vocabulary.")
+    return lines
+
+
+def recommendation(tuning: Tuning) -> str:
+    metric = tuning.evaluation.metric
+    chosen, best = (
+        f"--beam-size {trial.beam_size} --alpha {trial.alpha:g} "
+        f"({metric.upper()} {percent(getattr(trial, metric))})"
+        for trial in (tuning.recommended, tuning.best)
+    )
+    if tuning.recommended == tuning.best:
+        return f"Use {chosen}: the best, and no cheaper setting is within noise of it."
+    return f"Use {chosen}: the cheapest within noise of the best, {best}."
