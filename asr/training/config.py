@@ -39,7 +39,7 @@ class Data(_Table):
 class Rnn(_Table):
     merges: Count = 500
     bands: Annotated[Size, Field(le=128)] = 40
-    channels: Size = 32
+    channels: tuple[Size, ...] = (32, 64)
     strides: Annotated[tuple[Size, ...], Field(min_length=1)] = (2, 2)
     width: Annotated[Size, Field(multiple_of=2)] = 256
     layers: Size = 2
@@ -49,7 +49,9 @@ class Rnn(_Table):
     ctc_share: Fraction = 0.5
 
     @model_validator(mode="after")
-    def _ctc_is_trained(self) -> Self:
+    def _consistent(self) -> Self:
+        if len(self.channels) != len(self.strides):
+            raise ValueError("channels and strides each need one number for each convolution")
         if self.ctc_share and not self.ctc_weight:
             raise ValueError("ctc_share must be 0 where ctc_weight is, since CTC is then untrained")
         return self

@@ -21,8 +21,9 @@ class Learner:
         # Gains and biases don't decay.
         matrices = [each for each in self._learning.values() if each.dim() > 1]
         vectors = [each for each in self._learning.values() if each.dim() <= 1]
+        groups: list[dict] = [{"params": matrices}, {"params": vectors, "weight_decay": 0.0}]
         self._optimizer = torch.optim.AdamW(
-            [{"params": matrices}, {"params": vectors, "weight_decay": 0.0}],
+            groups,
             betas=(0.9, 0.98),
             weight_decay=schedule.weight_decay,
             fused=True,
@@ -47,7 +48,10 @@ class Learner:
         loss.backward()
         norm = torch.nn.utils.clip_grad_norm_(self._learning.values(), _LARGEST_GRADIENT)
         if not math.isfinite(norm):
-            raise AsrError(f"training diverged at step {step + 1}; lower training.learning_rate")
+            raise AsrError(
+                f"training diverged at step {step + 1}; "
+                "start again in another folder, with a lower training.learning_rate"
+            )
         self._optimizer.step()
         self._optimizer.zero_grad()
         # Early on, the average is short: it would otherwise be mostly the untrained weights.

@@ -43,7 +43,8 @@ def run(config: Config, device: str | None, threads: int | None, listener: Liste
     folder.check(settings)
     with _torch_settings(chosen, threads):
         # All that can be refused comes before anything is written.
-        pretrained = config.whisper and _pretrained(config.whisper, config.data.language, chosen)
+        whisper = config.whisper
+        pretrained = _pretrained(whisper, config.data.language, chosen) if whisper else None
         with folder.claim(settings):
             if history := folder.finished(config.training.epochs):
                 listener.note(f"{folder.path}: this run has finished already")
@@ -66,7 +67,10 @@ def _torch_settings(device: torch.device, threads: int | None) -> Iterator[None]
         with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.enable_grad():
             yield
     except torch.OutOfMemoryError as error:
-        raise AsrError("the device ran out of memory; lower training.batch_seconds") from error
+        raise AsrError(
+            "the device ran out of memory; "
+            "start again in another folder, with a lower training.batch_seconds"
+        ) from error
     finally:
         torch.set_flush_denormal(False)
         torch.set_num_threads(before)

@@ -36,7 +36,7 @@ def rnn_config(folder, epochs=60):
     return {
         "output": str(folder / "run"),
         "data": _data(folder, {clip: reference(clip) for clip in CLIPS}),
-        "rnn": {"channels": 8, "width": 64, "layers": 1, "decoder_width": 48, "dropout": 0.0},
+        "rnn": {"channels": [8, 8], "width": 64, "layers": 1, "decoder_width": 48, "dropout": 0.0},
         "training": {"epochs": epochs, "learning_rate": 1e-2},
         "augmentation": UNAUGMENTED,
         "validation": {"every": 30, "normalizer": "none"},

@@ -37,6 +37,7 @@ def test_the_recipes_are_valid(name):
         ({"augmentation.speeds": [0.9137]}, "augmentation.speeds: "),
         ({"validation.normalizer": "basic"}, "validation.normalizer: .*'whisper'"),
         ({"whisper.model": "tiny"}, r"either an \[rnn\] table or a \[whisper\]"),
+        ({"rnn.strides": [4]}, "one number for each convolution"),
         ({"rnn.ctc_weight": 0}, "ctc_share must be 0"),
         ({"output.name": "x"}, "output is not a table"),
     ],

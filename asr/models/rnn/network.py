@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
@@ -22,8 +23,8 @@ Product = Callable[[Tensor, Tensor], Tensor]
 @dataclass(frozen=True)
 class Shape:
     bands: int
-    channels: int  # of the convolutions
-    strides: Sequence[int]  # in time, one for each convolution; each also halves the bands
+    channels: Sequence[int]  # of each convolution
+    strides: Sequence[int]  # of each convolution, in time; each also halves the bands
     width: int  # of the encoder's states, both directions together
     layers: int
     decoder_width: int
@@ -63,14 +64,16 @@ class Encoder(nn.Module):
         self._strides = shape.strides
         self.convolutions = nn.ModuleList(
             nn.Sequential(
-                nn.Conv2d(shape.channels if index else 1, shape.channels, 3, (stride, 2), 1),
-                nn.BatchNorm2d(shape.channels),
+                nn.Conv2d(inputs, outputs, 3, (stride, 2), 1),
+                nn.BatchNorm2d(outputs),
                 nn.ReLU(inplace=True),
             )
-            for index, stride in enumerate(shape.strides)
+            for (inputs, outputs), stride in zip(
+                pairwise([1, *shape.channels]), shape.strides, strict=True
+            )
         )
         bands = math.ceil(shape.bands / 2 ** len(shape.strides))
-        self.projection = nn.Linear(shape.channels * bands, shape.width)
+        self.projection = nn.Linear(shape.channels[-1] * bands, shape.width)
         self.dropout = nn.Dropout(dropout)
         self.layers = nn.ModuleList(
             _BidirectionalLayer(shape.width, dropout) for _ in range(shape.layers)
