@@ -109,6 +109,8 @@ class AudioStream:
             origin = (container.start_time or 0) / av.time_base
             sought = self._start > _SEEK_LEAD and _seek(container, stream, origin + self._start)
             resampler, form = av.AudioResampler(), None
+            first_rate = stream.codec_context.sample_rate
+            timed = True  # the frames' times can be believed
             position = 0  # samples given out
             expected = 0.0  # seconds decoded, which is ahead by what the resampler holds
 
@@ -120,26 +122,28 @@ class AudioStream:
                     position += resampled.samples
 
             for frame in self._frames(container, stream, origin):
-                time = expected if frame.time is None else frame.time - origin
+                time = frame.time - origin if timed and frame.time is not None else expected
                 if sought:
                     position, expected, sought = round(time * SAMPLE_RATE), time, False
-                if not _GAP_RANGE[0] < (gap := time - expected) < _GAP_RANGE[1]:
-                    origin += gap if abs(gap) > _GAP_RANGE[0] else 0
-                    gap = 0
-                for _ in range(round(gap * 100)):
-                    yield position, np.zeros((frame.layout.nb_channels, 160), np.float32)
-                    position += 160
-                expected += round(gap, 2) + frame.samples / frame.sample_rate
+                gap = time - expected
+                lost = round(gap * 100) if _GAP_RANGE[0] < gap < _GAP_RANGE[1] else 0  # x 10 ms
+                origin += gap if abs(gap) > _GAP_RANGE[0] and not lost else 0
+                expected += lost / 100 + frame.samples / frame.sample_rate
                 # Joined files and broadcasts change rate or channels midway.
-                if form != (form := (frame.format.name, frame.layout.name, frame.sample_rate)):
+                before, form = form, (frame.format.name, frame.layout.name, frame.sample_rate)
+                if lost or form != before:
+                    timed = timed and frame.sample_rate == first_rate
                     yield from give(None)
                     resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, frame_size=SAMPLE_RATE)
+                for _ in range(lost):
+                    yield position, np.zeros((frame.layout.nb_channels, 160), np.float32)
+                    position += 160
                 frame.pts = None
                 yield from give(frame)
             yield from give(None)
 
             declared = _declared_seconds(container, stream) or 0
-            if 0 < expected < declared - 0.5:
+            if timed and 0 < expected < declared - 0.5:
                 self.warnings.append(
                     f"the audio stops at {clock(expected)}, but its header says {clock(declared)}"
                 )

@@ -61,8 +61,9 @@ _FLAGS = [
         help="[default: the fastest on this hardware]",
     ),
     click.option("--threads", type=click.IntRange(min=1), help="[default: all cores]"),
+    click.option("--cluster", metavar="ADDRESS", help="Decode on this Dask scheduler's workers."),
 ]
-_LOADING = ("model", "exact", "device", "precision", "threads")
+_LOADING = ("model", "exact", "device", "precision", "threads", "cluster")
 
 
 @dataclass(frozen=True)

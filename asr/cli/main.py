@@ -1,5 +1,6 @@
 """The `asr` command. Subcommands import the library only when they run."""
 
+import gc
 import io
 import sys
 from typing import Any
@@ -43,4 +44,10 @@ def main() -> None:
     # Redirected output is UTF-8 like every file we write, whatever the console's encoding.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
-    cli(prog_name="asr")
+    # Importing torch makes a million objects that live to the end. At its usual pace the
+    # collector walks them again and again, and once more on the way out: a second in all.
+    gc.set_threshold(100_000)
+    try:
+        cli(prog_name="asr")
+    finally:
+        gc.freeze()

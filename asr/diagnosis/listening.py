@@ -82,9 +82,7 @@ def listen(
 
 def _on_disk(window: DecodedWindow, path: Path) -> DecodedWindow:
     encoding = encoding_of(window)
-    if not encoding.states.is_cpu:
-        return window
-    torch.save(encoding.states, path)
+    torch.save(encoding.states.clone(), path)
     states = torch.load(path, mmap=True, weights_only=True)
     return replace(window, encoding=replace(encoding, states=states))
 

@@ -12,6 +12,7 @@ from num2words import num2words
 from whisper_normalizer.english import EnglishNumberNormalizer
 
 from asr.evaluation.alignment import align_words
+from asr.evaluation.english import ABBREVIATIONS
 from asr.evaluation.normalizers import Normalizer
 from asr.evaluation.scripts import count_unspaced
 from asr.models.tokenizer import Tokenizer
@@ -210,7 +211,8 @@ def _forms(word: str, normalizer: Normalizer, language: str | None) -> list[str]
     # Whisper can't write a colon, a slash or a bracket.
     others = [regex.sub(r"[\p{P}--[']]+", joint, lower, flags=regex.V1) for joint in (" ", ".", "")]
     others += [joint.join(lower.split()) for joint in ("-", ", ", "")]
-    others += [_TO_DIGITS(lower), normalizer(lower)]  # 21, color and mr, for example
+    others += [_TO_DIGITS(lower), normalizer(lower)]  # 21 and color, for example
+    others += [short for short, long in ABBREVIATIONS.items() if long == others[-1]]
     if re.search(r"\d", lower):
         others += [_spell_numbers(lower, language, style) for style in ("cardinal", "year")]
     return list(dict.fromkeys(form for each in [word, *others] if each for form in _cases(each)))

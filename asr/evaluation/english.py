@@ -13,7 +13,7 @@ from asr.evaluation.numbers import INFLECTED, NUMBER_WORDS, ORDINAL, PLURAL, wri
 from asr.evaluation.scripts import fold, space_characters
 
 _FILLERS = {"uh", "um", "umm", "uhm", "erm", "hm", "hmm", "mmm", "mhm"}
-_ABBREVIATIONS = {
+ABBREVIATIONS = {
     "mr": "mister",
     "mrs": "missus",
     "dr": "doctor",
@@ -153,7 +153,7 @@ class EnglishNormalizer:
     def _word(self, word: str) -> str:
         if word in self._fillers:
             return ""
-        if known := _CONTRACTIONS.get(word) or _ABBREVIATIONS.get(word) or INFLECTED.get(word):
+        if known := _CONTRACTIONS.get(word) or ABBREVIATIONS.get(word) or INFLECTED.get(word):
             return known
         if "'" in word:
             if match := _PRONOUN.fullmatch(word):
@@ -170,7 +170,7 @@ class EnglishNormalizer:
         letters = match[0].replace(" ", "")
         if _LETTER_WORDS.fullmatch(letters):
             return match[0]
-        return " " + (_ABBREVIATIONS.get(letters) or self._spellings.get(letters, letters))
+        return " " + (ABBREVIATIONS.get(letters) or self._spellings.get(letters, letters))
 
 
 def guess_language(references: Iterable[str]) -> str | None:

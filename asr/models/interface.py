@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from asr.models.tokenizer import Tokenizer
@@ -19,6 +20,10 @@ class Encoding:
     frames: int  # how many the audio itself has, without padding
     bias: Tensor  # [positions], added to the attention logits of each position
     places: Tensor | None = None  # [frames], each one's position, unless they are the first ones
+
+    def to(self, device: torch.device | str) -> "Encoding":
+        places = None if self.places is None else self.places.to(device)
+        return Encoding(self.states.to(device), self.frames, self.bias.to(device), places)
 
 
 class SpeechDecoder(StepDecoder, Protocol):

@@ -22,7 +22,7 @@ class Vocabulary:
         phrases: Iterable[Sequence[int]],
         joining: Iterable[int] = (),
         share: float = 0.75,
-        budget: float = 8.0,
+        budget: float = 10.0,
     ) -> None:
         if not 0 <= share <= 1 or budget < 0:
             raise ValueError("the share is from 0 to 1, and the budget can't be negative")

@@ -105,7 +105,7 @@ class _Batch:
                 *(window.start, window.end, *languages[item]),
                 *((), best.logprob / len(best.tokens), (), (Alternative("", 0, 0),), None),
                 seconds,
-                encodings[item] if self.keep_encodings else None,
+                encodings[item].to("cpu") if self.keep_encodings else None,
             )
             if self._is_speech(window, best, no_speech[item]):
                 attention = decoder.attention(item, best.rows)[:-1]

@@ -14,6 +14,7 @@ from asr.audio import SAMPLE_RATE
 from asr.audio.reading import probe
 from asr.errors import AudioError, UsageError
 from asr.transcription.assembly import TranscriptBuilder, merge_channels
+from asr.transcription.cluster import ClusterWorkers
 from asr.transcription.decoding import DecodedWindow
 from asr.transcription.journal import Journal
 from asr.transcription.options import Options, Source
@@ -31,9 +32,13 @@ def load(
     device: str | None = None,
     precision: str | None = None,
     threads: int | None = None,
+    cluster: str | None = None,
 ) -> "Recognizer":
-    """Load a model by its Whisper size, its Hugging Face id or its folder."""
-    return Recognizer(Setup(str(model), exact, device, precision, threads))
+    """Load a model by its Whisper size, its Hugging Face id or its folder.
+
+    With `cluster`, the address of a Dask scheduler, its workers do the decoding.
+    """
+    return Recognizer(Setup(str(model), exact, device, precision, threads), cluster)
 
 
 def as_source(audio: Audio) -> Source:
@@ -45,16 +50,18 @@ def as_source(audio: Audio) -> Source:
 class Recognizer:
     """A loaded model. Its methods take the fields of `Options` as keyword arguments."""
 
-    def __init__(self, setup: Setup) -> None:
-        local = LocalWorkers(setup)
+    def __init__(self, setup: Setup, cluster: str | None = None) -> None:
+        remote = ClusterWorkers(cluster, setup) if cluster else None
+        # Beside a cluster, the local model only plans batches and reads tokens.
+        local = LocalWorkers(replace(setup, device="cpu", precision=None) if remote else setup)
         self.engine = local.engine
-        self.workers: Workers = local
+        self.workers: Workers = remote or local
         self._identity = {
             "model": setup.model,
             "checkpoint": local.checkpoint.fingerprint(),
             "exact": setup.exact,
-            "device": str(local.precision.device),
-            "precision": local.precision.name,
+            "device": "cluster" if remote else str(local.precision.device),
+            "precision": setup.precision if remote and not setup.exact else local.precision.name,
         }
 
     def transcribe(self, audio: Audio, **options: Any) -> Transcript:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+import torch
+
 from asr.models.interface import Model
 from asr.models.tokenizer import Tokenizer
 from asr.search import Hypothesis, Objective, Pruning, Step, StepDecoder, Vocabulary, beam_search
@@ -17,6 +19,7 @@ class Engine:
 
     model: Model
     exact: bool
+    device: torch.device
 
     def objective(self, options: Options) -> Objective:
         vocabulary = _vocabulary(self.model.tokenizer, options.vocabulary)
@@ -26,7 +29,9 @@ class Engine:
         # The shortcuts drop exactly the runners-up that an N-best list is there to show.
         if self.exact or options.n_best > 1:
             return None
-        return Pruning.for_width(options.beam_size)
+        pruning = Pruning.for_width(options.beam_size)
+        # A vocabulary lifts hundreds of first tokens close to the best, and would fill every beam.
+        return replace(pruning, margin=0.65 * pruning.margin) if options.vocabulary else pruning
 
     def search(
         self,

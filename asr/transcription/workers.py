@@ -1,20 +1,24 @@
 """Where batches run: on this computer's threads."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 import torch
 
-from asr.errors import UsageError
+from asr.errors import AsrError, UsageError
 from asr.models.checkpoints import find_checkpoint
 from asr.models.families import load_model
 from asr.models.precision import choose_precision
 from asr.transcription.searching import Engine
 
 Result = TypeVar("Result")
+Job = Callable[..., list[Result]]
 
+_NO_MEMORY = "the GPU is out of memory; choose a smaller model, a narrower beam or --device cpu"
+_CORES = torch.get_num_threads()  # read before any worker has changed it
 _MOST_WORKERS = 4  # more would queue for the interpreter, and each holds a batch in memory
 
 
@@ -33,9 +37,12 @@ class Workers(Protocol):
     count: int  # batches that can run at once
 
     def submit(
-        self, job: Callable[..., Result], *arguments: Any, alone: bool = False
-    ) -> Future[Result]:
-        """Run `job(engine, *arguments)`. `alone` says that no other job runs beside it."""
+        self, job: Job[Result], batch: Sequence[Any], *arguments: Any, alone: bool = False
+    ) -> Future[list[Result]]:
+        """Run `job(engine, batch, *arguments)`, which has one result for each item of the batch.
+
+        `alone` says that no other job runs beside it.
+        """
 
 
 class LocalWorkers:
@@ -49,20 +56,35 @@ class LocalWorkers:
         torch.empty(31 << 20, dtype=torch.uint8)
         self.precision = choose_precision(setup.device, setup.precision, setup.exact)
         self.checkpoint = find_checkpoint(setup.model)
-        self.engine = Engine(load_model(self.checkpoint, self.precision, setup.exact), setup.exact)
-        self._threads = setup.threads or torch.get_num_threads()
+        try:
+            model = load_model(self.checkpoint, self.precision, setup.exact)
+        except torch.OutOfMemoryError as error:
+            raise AsrError(_NO_MEMORY) from error
+        self.engine = Engine(model, setup.exact, self.precision.device)
+        self._largest_batch = sys.maxsize
+        self._threads = setup.threads or _CORES
         on_processor = self.precision.device.type == "cpu"
         self.count = min(self._threads, _MOST_WORKERS) if on_processor else 1
         self._pool = ThreadPoolExecutor(self.count, "asr-worker")
 
     def submit(
-        self, job: Callable[..., Result], *arguments: Any, alone: bool = False
-    ) -> Future[Result]:
+        self, job: Job[Result], batch: Sequence[Any], *arguments: Any, alone: bool = False
+    ) -> Future[list[Result]]:
         threads = self._threads if alone else self._threads // self.count
-        return self._pool.submit(self._run, threads, job, *arguments)
+        return self._pool.submit(self._run, threads, job, batch, arguments)
 
-    def _run(self, threads: int, job: Callable[..., Result], *arguments: Any) -> Result:
+    @torch.inference_mode()
+    def _run(
+        self, threads: int, job: Job[Result], batch: Sequence[Any], arguments: Sequence[Any]
+    ) -> list[Result]:
         if torch.get_num_threads() != threads:
             torch.set_num_threads(threads)  # OpenMP keeps this for each thread
-        with torch.inference_mode():
-            return job(self.engine, *arguments)
+        results: list[Result] = []
+        while part := batch[len(results) :][: self._largest_batch]:
+            try:
+                results += job(self.engine, part, *arguments)
+            except torch.OutOfMemoryError as error:
+                if len(part) == 1:
+                    raise AsrError(_NO_MEMORY) from error
+                self._largest_batch = len(part) // 2
+        return results

@@ -1,0 +1,116 @@
+import errno
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from asr.cli.main import cli
+from tests.signals import clip, errors, said, save, silence
+
+
+@pytest.fixture
+def run(tiny, monkeypatch, tmp_path):
+    monkeypatch.setattr("asr.transcription.recognizer.load", lambda **_: tiny)
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*arguments, **keywords):
+        arguments = ["transcribe", *map(str, arguments)]
+        return CliRunner().invoke(cli, arguments, catch_exceptions=False, **keywords)
+
+    return invoke
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, asr.cli.main; assert not {'torch', 'numpy', 'rich'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_json_has_openai_whispers_keys_and_repeats_exactly(run, samples):
+    first, second = (run(samples / "weather.flac", "--output-format=json").stdout for _ in "12")
+    result = json.loads(first)
+    assert first == second
+    assert {"text", "language", "duration", "settings", "segments"} <= set(result)
+    assert {"id", "start", "end", "text", "avg_logprob", "words"} <= set(result["segments"][0])
+    assert set(result["segments"][0]["words"][0]) == {"word", "start", "end", "probability"}
+
+
+def test_bad_files_are_named_and_the_others_finished(run, tmp_path, samples):
+    (tmp_path / "bad.m4a").write_text("not audio")
+    good = samples / "weather.flac", samples / "library.flac"
+    result = run(good[0], "bad.m4a", "gone.wav", good[1], "--output-dir=out", "--language=en")
+    assert result.exit_code == 1
+    assert sorted(line.split(":")[0] for line in result.stderr.splitlines()) == ["bad.m4a", "gone.wav"]
+    assert sorted(os.listdir("out")) == ["library.txt", "weather.txt"]  # noqa: PTH208
+
+
+def test_silence_gives_valid_empty_outputs_and_a_note(run, tmp_path):
+    formats = [f"--output-format={name}" for name in ("txt", "srt", "vtt", "tsv", "json")]
+    result = run(save(tmp_path / "a.wav", silence(30)), "--output-dir=out", *formats)
+    texts = {path.suffix: path.read_text() for path in (tmp_path / "out").iterdir()}
+    assert (result.exit_code, "no speech" in result.stderr) == (0, True)
+    assert json.loads(texts.pop(".json"))["segments"] == []
+    assert texts == {".txt": "", ".srt": "", ".vtt": "WEBVTT\n\n", ".tsv": "start\tend\ttext\n"}
+
+
+def test_m4a_with_its_index_at_the_end_on_standard_input(run, tmp_path):
+    data = save(tmp_path / "a.m4a", clip("weather"), "aac").read_bytes()
+    assert data.index(b"moov") > data.index(b"mdat")
+    assert errors(said("weather"), run("-", input=data).stdout) == 0
+
+
+def test_an_existing_file_is_kept_unless_asked(run, tmp_path, samples):
+    shutil.copy(samples / "weather.flac", "x.flac")
+    (tmp_path / "x.txt").write_text("my reference")
+    result = run(".", "--output-dir=.")
+    assert (result.exit_code, "skipped" in result.stderr) == (0, True)
+    run(".", "--output-dir=.", "--output-format=txt", "--output-format=srt")
+    assert (tmp_path / "x.txt").read_text() == "my reference"
+    assert (tmp_path / "x.srt").exists()
+    run(".", "--output-dir=.", "--overwrite")
+    assert errors(said("weather"), (tmp_path / "x.txt").read_text()) == 0
+
+
+def test_like_names_in_a_folder_give_distinct_outputs(run, tmp_path):
+    for name in ("a/x.wav", "b/x.wav", "x.flac", "ep.1.wav", "ep.2.wav"):
+        save(tmp_path / "in" / name, clip("yes"))
+    assert run("in", "--output-dir=out").exit_code == 0
+    assert len(list((tmp_path / "out").iterdir())) == 5
+
+
+def test_a_full_disk_leaves_no_half_file(run, tmp_path, samples, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        result = run(samples / "weather.flac", "--output-dir=out")
+    assert (result.exit_code, "No space left" in result.stderr) == (1, True)
+    assert not list((tmp_path / "out").iterdir())
+    assert "taken from an interrupted run" in run(samples / "weather.flac", "--output-dir=out").stderr
+
+
+def test_odd_names_and_a_console_that_is_not_utf8(tiny, tmp_path, samples):
+    names = ["面接 é 1.flac", "http:12:30.flac"]
+    for name in names:
+        shutil.copy(samples / "weather.flac", tmp_path / name)
+    result = subprocess.run(
+        [sys.executable, "-m", "asr", "transcribe", "--model=tiny", *names],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+        capture_output=True,
+        check=True,
+    )
+    assert names[0] in result.stdout.decode("utf-8")
+    assert result.stdout.count(b"forecast") == 2
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["--beam-size=0"], ["--alpha=nan"], ["--start=5", "--end=2"], ["--start=x"], ["--language=xx"]],
+)
+def test_a_wrong_call_exits_with_2(run, samples, flags):
+    assert run(samples / "yes.flac", *flags).exit_code == 2

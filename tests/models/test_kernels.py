@@ -1,0 +1,31 @@
+import pytest
+import torch
+
+from asr.models.kernels import Int8Linear, quantize_weight, spread_outliers
+from asr.models.precision import has_packed_kernels
+
+pytestmark = pytest.mark.skipif(not has_packed_kernels(torch.device("cpu")), reason="needs AVX2")
+
+
+@pytest.mark.parametrize("rows", [1, 7, 300])
+def test_int8_product_is_close_and_ignores_the_other_rows(rows):
+    torch.manual_seed(rows)
+    weight, bias = torch.randn(96, 128), torch.randn(96)
+    inputs = (torch.randn(rows, 128) + 1) * torch.logspace(0, 3, rows)[:, None]
+    linear, expected = Int8Linear(bias, **quantize_weight(weight)), inputs @ weight.T + bias
+    assert ((linear(inputs) - expected).norm(dim=1) / expected.norm(dim=1)).max() < 0.02
+    assert torch.allclose(linear(inputs)[:1], linear(inputs[:1]), rtol=1e-5, atol=1e-4)
+
+
+def test_largest_products_do_not_saturate():
+    inputs, weight = torch.ones(4, 128), torch.ones(16, 128)
+    inputs[:, 0] = 0
+    found = Int8Linear(None, **quantize_weight(weight))(inputs)
+    assert torch.allclose(found, inputs @ weight.T, rtol=0.01)
+
+
+def test_rotation_keeps_products_and_shrinks_an_outlier():
+    inputs, weight = torch.eye(64) * 100, torch.randn(8, 64)
+    rotated = spread_outliers(inputs)
+    assert torch.allclose(rotated @ spread_outliers(weight).T, inputs @ weight.T, atol=1e-3)
+    assert rotated.abs().max() < 20

@@ -1,0 +1,64 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from asr.search import Objective, Vocabulary, beam_search, force
+from tests.tables import END, START, TableDecoder, all_sequences, listed_table, random_table
+
+WORDS = ["<end>", "Silly", "con", "Sil", "icon", "Valley", "ic"]
+TABLE = listed_table(
+    WORDS,
+    {
+        "": {"Silly": 0.9, "Sil": 0.1},
+        "Silly": {"con": 1},
+        "Sil": {"icon": 0.5, "con": 0.25, "<end>": 0.25},
+        "Sil icon": {"Valley": 0.4, "ic": 0.3, "<end>": 0.3},
+    },
+)
+
+
+def bonus(text, phrases, **settings):
+    vocabulary = Vocabulary(phrases, joining=[WORDS.index("ic")], **settings)
+    tokens = [WORDS.index(word) for word in text.split()]
+    objective = Objective(START, END, vocabulary=vocabulary)
+    return sum(force(TableDecoder(TABLE), objective, [(0, tokens)])[0].bonuses)
+
+
+def test_a_phrase_overturns_the_models_choice():
+    def best(vocabulary):
+        objective = Objective(START, END, vocabulary=vocabulary)
+        return beam_search(TableDecoder(TABLE), objective)[0][0].tokens
+
+    assert best(None) == best(Vocabulary([])) == (1, 2, END)
+    assert best(Vocabulary([(3, 4, 5)], share=1)) == (3, 4, 5, END)
+
+
+@pytest.mark.parametrize("text", ["Sil", "Sil con", "Sil icon ic"])
+def test_bonus_is_taken_back_from_an_unfinished_or_longer_word(text):
+    assert bonus(text, [(3, 4)]) == pytest.approx(0, abs=1e-6)
+
+
+def test_a_finished_phrase_keeps_its_bonus_inside_an_unfinished_one():
+    assert bonus("Sil icon Valley", [(3, 4), (3, 4, 5, 1)]) == pytest.approx(
+        bonus("Sil icon", [(3, 4)])
+    )
+    assert bonus("Sil icon", [(3, 4)]) > 1
+
+
+def test_budget_caps_a_phrases_bonus():
+    assert bonus("Sil icon Valley", [(3, 4, 5)], budget=0.5) == pytest.approx(0.5)
+
+
+@given(
+    st.integers(0, 10**6),
+    st.lists(st.lists(st.integers(1, 3), min_size=1, max_size=3), max_size=3),
+)
+def test_search_finds_the_best_forced_score_and_no_token_gains(seed, phrases):
+    table = random_table(seed)
+    objective = Objective(START, END, 0.7, 5, vocabulary=Vocabulary(phrases, joining=[3]))
+    forced = force(TableDecoder(table), objective, [(0, y[:-1]) for y in all_sequences(4, 5)])
+    best = beam_search(TableDecoder(table), objective, width=400)[0][0]
+    assert best.score == pytest.approx(max(each.score for each in forced))
+    for each in forced:
+        assert sum(each.bonuses) > -1e-4
+        assert all(a + b < 1e-5 for a, b in zip(each.logprobs, each.bonuses, strict=True))

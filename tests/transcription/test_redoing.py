@@ -1,0 +1,81 @@
+"""Windows that skip speech, loop or hit the length cap are cut again."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from asr.transcription.decoding import without_loop
+from asr.transcription.word_times import token_boundaries
+from tests.signals import EASY, clip, errors, said, silence
+
+RECORDING = np.concatenate([part for name in EASY for part in (clip(name), silence(0.4))])
+
+
+@pytest.fixture
+def sabotage(tiny, monkeypatch):
+    """Make the model force a token, from some step on, in windows over some length."""
+    model = tiny.engine.model
+    attend = model.attend
+
+    def install(token, from_step, over_seconds):
+        def faulty_attend(encodings):
+            memory = attend(encodings)
+            if max(each.frames for each in encodings) * model.frame_seconds <= over_seconds:
+                return memory
+            decoder, steps = memory.decoder(["en"] * len(encodings), "transcribe"), []
+            advance = decoder.advance
+
+            def faulty_advance(tokens):
+                logits = advance(tokens)
+                steps.append(None)
+                logits[:, token] += 100 * (len(steps) > from_step)
+                return logits
+
+            decoder.advance, memory.decoder = faulty_advance, lambda *_: decoder
+            return memory
+
+        monkeypatch.setattr(model, "attend", faulty_attend)
+
+    return install
+
+
+def test_a_window_that_ends_early_is_redone(tiny, sabotage):
+    sabotage(tiny.engine.model.objective.end, from_step=10, over_seconds=19)
+    result = tiny.transcribe(RECORDING)
+    assert errors(said(*EASY), result.text) <= 1
+    assert not result.warnings
+
+
+def test_a_window_that_loops_is_redone(tiny, sabotage):
+    sabotage(*tiny.engine.model.tokenizer.encode(" ha"), from_step=5, over_seconds=19)
+    assert errors(said(*EASY), tiny.transcribe(RECORDING).text) <= 1
+
+
+def test_a_loop_that_persists_is_reported_and_not_printed(tiny, sabotage):
+    sabotage(*tiny.engine.model.tokenizer.encode(" ha"), from_step=2, over_seconds=0)
+    result = tiny.transcribe(clip("weather"))
+    assert "ha ha" not in result.text
+    assert "repeated itself or ran on at 0:00:00" in result.warnings[0]
+
+
+def test_speech_too_dense_for_the_length_cap_is_finished(tiny, monkeypatch):
+    model = tiny.engine.model
+    monkeypatch.setattr(model, "objective", replace(model.objective, max_tokens=32))
+    assert errors(said(*EASY), tiny.transcribe(RECORDING).text) <= 1
+
+
+def test_only_a_loop_is_removed():
+    assert without_loop((1, 2, 3, 4, 3, 4, 3, 4, 3)) == (1, 2, 3, 4)
+    assert without_loop((1, 5, 5, 5, 5, 9)) == (1, 5)
+    assert without_loop((1, 2, 2, 3)) == (1, 2, 2, 3)
+
+
+@given(st.integers(0, 10**6), st.integers(4, 9))
+def test_token_boundaries_equal_brute_force(seed, frames):
+    attention = np.random.default_rng(seed).normal(size=(3, frames))
+    cuts = [(0, a, b, frames) for a in range(1, frames) for b in range(a + 1, frames)]
+    best = max(cuts, key=lambda c: sum(attention[n, c[n] : c[n + 1]].sum() for n in range(3)))
+    assert tuple(token_boundaries(attention)) == best

@@ -1,0 +1,101 @@
+"""Interruptions, memory, and running elsewhere."""
+
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import asr
+from asr.errors import AsrError
+from tests.signals import EASY, clip, silence
+
+
+@pytest.fixture
+def encoded(tiny, monkeypatch):
+    """The length of each window that the model encodes."""
+    lengths, encode = [], tiny.engine.model.encode
+
+    def counting(windows):
+        lengths.extend(map(len, windows))
+        return encode(windows)
+
+    monkeypatch.setattr(tiny.engine.model, "encode", counting)
+    return lengths
+
+
+def recording(names):
+    return np.concatenate([part for name in names for part in (clip(name), silence(2.5))])
+
+
+def interrupt(recognizer, samples, **options):
+    def stop(index, segment):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        list(recognizer.transcribe_many([samples], resume=True, on_segment=stop, **options))
+
+
+def test_an_interrupted_recording_goes_on_and_leaves_nothing_behind(tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("ASR_CACHE", str(tmp_path))
+    samples = recording(EASY * 2)
+    interrupt(tiny, samples)
+    resumed = tiny.transcribe(samples, resume=True)
+    assert resumed.resumed_seconds > 0
+    assert resumed.text == tiny.transcribe(samples).text
+    assert not list((tmp_path / "journals").iterdir())
+
+
+def test_other_settings_or_audio_reuse_nothing(tiny):
+    samples = recording(EASY[:2])
+    interrupt(tiny, samples)
+    assert tiny.transcribe(samples, resume=True, alpha=0.6).resumed_seconds == 0
+    assert tiny.transcribe(samples * 0.9, resume=True).resumed_seconds == 0
+
+
+def test_text_comes_before_a_long_recording_has_been_read(tiny, encoded):
+    samples = recording(EASY * 120)
+    interrupt(tiny, samples, language="en")
+    assert 0 < len(encoded) < 200
+
+
+def test_a_batch_shrinks_when_memory_runs_out(tiny):
+    workers = asr.load("tiny", device="cpu").workers
+
+    def job(engine, batch, most):
+        if len(batch) > most:
+            raise torch.OutOfMemoryError
+        return [-item for item in batch]
+
+    assert workers.submit(job, range(11), 3).result() == [-item for item in range(11)]
+    with pytest.raises(AsrError, match="out of memory"):
+        workers.submit(job, range(11), 0).result()
+
+
+def test_cluster_equals_a_local_run_though_a_worker_is_killed(tiny_exact, samples):
+    from distributed import Client, LocalCluster
+
+    paths = sorted(Path(samples).glob("[c-l]*.flac"))
+    expected = [result.text for result in tiny_exact.transcribe_many(paths)]
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **settings) as cluster, Client(cluster) as client:
+        recognizer = asr.load("tiny", exact=True, device="cpu", cluster=cluster.scheduler_address)
+        victims, submit = list(client.run(os.getpid).values())[:1], recognizer.workers.submit
+
+        def submit_and_kill(*arguments, **keywords):
+            future = submit(*arguments, **keywords)
+            busy = [address for address, tasks in client.processing().items() if tasks]
+            if victims and busy:
+                victims.clear()
+                os.kill(client.run(os.getpid, workers=busy[:1])[busy[0]], signal.SIGKILL)
+            return future
+
+        recognizer.workers.submit = submit_and_kill
+        assert [result.text for result in recognizer.transcribe_many(paths)] == expected
+        assert not victims
+        arguments = samples / "harbour.flac", "Gulls wheeled over the quay"
+        remote, local = (asr.diagnose_audio(each, *arguments) for each in (recognizer, tiny_exact))
+        assert remote.summary == local.summary
+        assert remote.utterances[0].margin == pytest.approx(local.utterances[0].margin, abs=1e-3)
