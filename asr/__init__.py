@@ -20,6 +20,7 @@ _HOMES = {
     "diagnose": "asr.diagnosis.diagnosing",
     "diagnose_audio": "asr.diagnosis.diagnosing",
     "tune": "asr.diagnosis.tuning",
+    "write_html": "asr.reports.html.page",
     "load": "asr.transcription.recognizer",
 }
 __all__ = sorted(_HOMES)

@@ -43,6 +43,7 @@ def diagnose(
     recognizer = decoding.load()
     with progress_bar("Diagnosing") as progress:
         shared = {"normalizer": scoring.normalizer, "progress": progress, **decoding.options}
+        shared["drawings"] = scoring.html_path is not None
         if test_set is None:
             diagnosis = diagnosing.diagnose_audio(
                 recognizer, path, reference or "", hypothesis, **shared
@@ -50,6 +51,6 @@ def diagnose(
         else:
             diagnosis = diagnosing.diagnose(recognizer, test_set, **shared)
     failed = note_problems(diagnosis.evaluation)
-    scoring.show(diagnosis_report(diagnosis), diagnosis.to_json)
+    scoring.show(diagnosis_report(diagnosis), diagnosis)
     if failed:
         raise SystemExit(1)

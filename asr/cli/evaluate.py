@@ -39,6 +39,6 @@ def evaluate(path: Path, decoding: Decoding, scoring: Scoring) -> None:
             **decoding.options,
         )
     failed = note_problems(evaluation)
-    scoring.show(report(evaluation), evaluation.to_json)
+    scoring.show(report(evaluation), evaluation)
     if failed:
         raise SystemExit(1)

@@ -97,8 +97,8 @@ def score(
     failed = [note_problems(evaluation) for evaluation in evaluations]
     if second:
         result = compare(*evaluations)
-        scoring.show(comparison.report(result), result.to_json)
+        scoring.show(comparison.report(result), result)
     else:
-        scoring.show(scores.report(evaluations[0]), evaluations[0].to_json)
+        scoring.show(scores.report(evaluations[0]), evaluations[0])
     if any(failed):
         raise SystemExit(1)

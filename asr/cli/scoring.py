@@ -5,14 +5,14 @@ from __future__ import annotations
 import functools
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from asr.cli.console import note
+from asr.cli.console import note, progress_bar
 from asr.errors import UsageError
 from asr.evaluation import NORMALIZERS
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     from asr.evaluation.results import Evaluation
     from asr.evaluation.test_sets import TestSet
+    from asr.reports.html.page import Result
 
 _FLAGS = [
     click.option(
@@ -36,6 +37,13 @@ _FLAGS = [
         metavar="FILE",
         type=click.Path(allow_dash=True, readable=False, path_type=Path),
         help="Write the full result. With -, print it in place of the summary.",
+    ),
+    click.option(
+        "--html",
+        "html_path",
+        metavar="FILE",
+        type=click.Path(readable=False, path_type=Path),
+        help="Write it as one web page, which needs no network.",
     ),
     click.option(
         "--limit", metavar="N", type=click.IntRange(min=1), help="Only the first N utterances."
@@ -61,11 +69,12 @@ class Scoring:
 
     normalizer: str
     json_path: Path | None
+    html_path: Path | None
     limit: int | None
     columns: dict[str, Any]
 
     def read_test_set(self, path: Path, task: str = "transcribe") -> TestSet:
-        """Read and check the set, say what it is, and see that --json spares its files."""
+        """Read and check the set, say what it is, and see that the outputs spare its files."""
         from asr.evaluation.test_sets import read_test_set
 
         test_set = read_test_set(path, limit=self.limit, task=task, **self.columns)
@@ -73,23 +82,34 @@ class Scoring:
         note(test_set.describe())
         return test_set
 
-    def protect(self, inputs: Iterable[Path]) -> None:
-        """Refuse a --json path that can't be written, or is one of the inputs."""
+    def protect(self, inputs: Collection[Path]) -> None:
+        """Refuse a --json or --html path that can't be written, or is one of the inputs."""
         if self.json_path and str(self.json_path) != "-":
             check_output(self.json_path, inputs)
+        if self.html_path:
+            if str(self.html_path) == "-":
+                raise UsageError("--html takes a file; a page can't be printed")
+            check_output(self.html_path, inputs)
+            if self.json_path and self.json_path.resolve() == self.html_path.resolve():
+                raise UsageError(f"{self.html_path} is named by both --json and --html")
 
-    def show(self, view: RenderableType, to_json: Callable[[], dict[str, Any]]) -> None:
-        """Print the view and write the JSON, or print the JSON alone."""
+    def show(self, view: RenderableType, result: Result) -> None:
+        """Print the view, or the JSON in its place, and write the files that were asked for."""
         from rich.console import Console
 
         from asr.files import write_text
 
         if str(self.json_path) == "-":
-            print(_dump(to_json()), end="")
-            return
-        Console(markup=False, highlight=False, emoji=False).print(view)
-        if self.json_path:
-            write_text(self.json_path, _dump(to_json()))
+            print(_dump(result.to_json()), end="")
+        else:
+            Console(markup=False, highlight=False, emoji=False).print(view)
+            if self.json_path:
+                write_text(self.json_path, _dump(result.to_json()))
+        if self.html_path:
+            from asr.reports.html.page import write_html
+
+            with progress_bar("Writing the page") as progress:
+                write_html(result, self.html_path, progress=progress)
 
 
 def scoring_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -97,7 +117,8 @@ def scoring_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def gather(normalizer: str, json_path: Path | None, limit: int | None, **rest: Any) -> None:
-        scoring = Scoring(normalizer, json_path, limit, {name: rest.pop(name) for name in _COLUMNS})
+        columns = {name: rest.pop(name) for name in _COLUMNS}
+        scoring = Scoring(normalizer, json_path, rest.pop("html_path"), limit, columns)
         scoring.protect(_given_paths())
         command(scoring=scoring, **rest)
 

@@ -63,6 +63,6 @@ def tune(
             **decoding.options,
         )
     failed = note_problems(tuning.evaluation)
-    scoring.show(tuning_report(tuning), tuning.to_json)
+    scoring.show(tuning_report(tuning), tuning)
     if failed:
         raise SystemExit(1)

@@ -17,6 +17,8 @@ from asr.evaluation.metrics import (
     total,
 )
 from asr.evaluation.normalizers import get_normalizer
+from asr.transcription.options import Source
+from asr.transcription.results import Segment
 
 _CONFUSIONS, _WORST = 100, 20  # how many the JSON lists
 
@@ -43,6 +45,15 @@ class Speed:
 
 
 @dataclass(frozen=True)
+class Recording:
+    """Where an utterance's audio is, and when the recognizer heard each word in it."""
+
+    source: Source
+    duration: float  # seconds from `source.start`
+    segments: tuple[Segment, ...]
+
+
+@dataclass(frozen=True)
 class Evaluation:
     utterances: tuple[UtteranceScore, ...] = field(repr=False)
     normalizer: str
@@ -52,6 +63,8 @@ class Evaluation:
     speed: Speed | None = field(default=None, compare=False)  # None unless this run decoded it all
     warnings: tuple[str, ...] = ()
     unmatched: tuple[str, ...] = ()  # ids of hypotheses that have no reference
+    # By id, for the utterances that were transcribed here. Pages use them; the JSON has none.
+    recordings: dict[str, Recording] = field(default_factory=dict, repr=False, compare=False)
 
     @cached_property
     def counts(self) -> Counts:

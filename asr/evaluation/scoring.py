@@ -13,7 +13,7 @@ from asr.evaluation.english import guess_language
 from asr.evaluation.entries import Reference
 from asr.evaluation.metrics import Output, UtteranceScore, score_utterance
 from asr.evaluation.normalizers import get_normalizer
-from asr.evaluation.results import Evaluation, Speed
+from asr.evaluation.results import Evaluation, Recording, Speed
 from asr.evaluation.test_sets import TestSet, first, read_test_set
 from asr.evaluation.transcripts import Texts, Transcripts, match, read_transcripts
 from asr.transcription.options import Options
@@ -66,13 +66,14 @@ def evaluate_transcripts(
 
     `language` is that of the speech, for the utterances whose set doesn't name one.
     """
-    outputs, warnings = [], []
+    outputs, warnings, recordings = [], [], {}
     audio_seconds, resumed = 0.0, False
     for utterance, result in zip(test_set.utterances, results, strict=True):
         if isinstance(result, Failure):
             outputs.append(Output(failure=result.cause))
             continue
         outputs.append(Output(result.text, [each.text for each in result.n_best[1:]]))
+        recordings[utterance.id] = Recording(utterance.source, result.duration, result.segments)
         warnings += [f"{utterance.id}: {warning}" for warning in result.warnings]
         audio_seconds += utterance.duration or result.duration
         resumed |= result.resumed_seconds > 0
@@ -91,6 +92,7 @@ def evaluate_transcripts(
         },
         speed=Speed(audio_seconds, seconds) if seconds and audio_seconds and not resumed else None,
         warnings=tuple(warnings),
+        recordings=recordings,
     )
 
 
