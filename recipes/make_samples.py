@@ -27,7 +27,7 @@ ENGLISH = {
     "pharmacy": "The doctor replaced ibuprofen with naproxen for a week.",
     "harbour": "Gulls wheeled over the quay while the trawlers unloaded their catch.",
     "recipe": "Knead the dough, then leave it to rise in a warm bowl.",
-    "yes": "Yes.",
+    "hello": "Hello.",
 }
 FRENCH = {"jane-visite": "Jane visite l'Afrique en septembre."}
 

@@ -83,8 +83,8 @@ class AudioStream:
     def __iter__(self) -> Iterator[np.ndarray]:
         first = round(self._start * SAMPLE_RATE)
         last = math.inf if self._end in (None, math.inf) else round(self._end * SAMPLE_RATE)
-        is_file = isinstance(self._audio, Path)
-        pieces = self._decode(self._audio) if is_file else _array_pieces(self._audio)
+        audio = self._audio
+        pieces = self._decode(audio) if isinstance(audio, Path) else _array_pieces(audio)
         reached = 0
         for position, channels in _joined(pieces):
             reached = position + channels.shape[1]

@@ -29,7 +29,9 @@ class Subject:
 class Bench:
     def __init__(self, engine: Engine, windows: Sequence[DecodedWindow], task: str) -> None:
         self.engine, self.tokenizer, self._task = engine, engine.model.tokenizer, task
-        self._memory = engine.model.attend([encoding_of(window).to(engine.device) for window in windows])
+        self._memory = engine.model.attend(
+            [encoding_of(window).to(engine.device) for window in windows]
+        )
         self._languages = [window.language for window in windows]
 
     def decoder(self) -> SpeechDecoder:

@@ -195,8 +195,11 @@ def _unknown_words(
         normalize = get_normalizer(scores.normalizer, scores.language)
         said.update(scores.normalized_reference.split())
         for error in utterance.errors:
-            if error.fault == "model" and error.hypothesis:
-                missed.update(normalize(error.reference).split())
-    words = (UnknownWord(word, times, said[word]) for word, times in missed.most_common())
-    recurring = [w for w in words if w.missed > 1 and w.missed <= w.occurrences <= 2 * w.missed]
+            words = normalize(error.reference).split()
+            # "shopboy" for "shop boy" is no sign of an unknown word.
+            spacing = "".join(words) == "".join(normalize(error.hypothesis).split())
+            if error.fault == "model" and error.hypothesis and not spacing:
+                missed.update(words)
+    counted = (UnknownWord(word, times, said[word]) for word, times in missed.most_common())
+    recurring = [w for w in counted if w.missed > 1 and w.missed <= w.occurrences <= 2 * w.missed]
     return tuple(recurring[:_UNKNOWN_WORDS])

@@ -130,8 +130,8 @@ class _Examination:
     def _error(self, item: int, index: int, verdict: Verdict) -> Error:
         placed, edit = self._placed[item], self._placed[item].edits[index]
         wrong = placed.text[edit.start : edit.end]
-        times = (round(time, 3) for time in placed.times(edit))
-        error = Error(edit.reference.strip(), wrong.strip(), "unscored", *times)
+        first, last = (round(seconds, 3) for seconds in placed.times(edit))
+        error = Error(edit.reference.strip(), wrong.strip(), "unscored", first, last)
         mended, rival = verdict.mended, verdict.rival
         if mended is None or rival is None:
             return replace(error, reason=self._why_unscored(splice(placed.text, [edit]), rival))

@@ -2,11 +2,11 @@
 
 import tempfile
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
@@ -20,8 +20,7 @@ from asr.transcription.decoding import DecodedWindow
 from asr.transcription.pipeline import Ending, Progress
 from asr.transcription.recognizer import Recognizer
 from asr.transcription.results import Failure, Transcript
-
-Task, Result = TypeVar("Task"), TypeVar("Result")
+from asr.transcription.workers import Job, Result
 
 _WINDOWS_IN_MEMORY = 40  # of one recording; the encodings of further ones wait on disk
 
@@ -94,8 +93,8 @@ def encoding_of(window: DecodedWindow) -> Encoding:
 
 def in_batches(
     recognizer: Recognizer,
-    job: Callable[..., list[Result]],
-    tasks: Sequence[Task],
+    job: Job[Result],
+    tasks: Sequence[Any],
     windows: Sequence[DecodedWindow],
     width: int,
     *arguments: Any,

@@ -16,7 +16,7 @@ def report(comparison: Comparison) -> RenderableType:
     better = sum(change.difference < 0 for change in changes)
     worse = sum(change.difference > 0 for change in changes)
     first = comparison.first
-    parts: list[RenderableType] = [_systems(comparison), "", *_verdicts(comparison)]
+    parts: list[RenderableType] = [_systems(comparison), "", *conclusions(comparison)]
     parts.append(
         Text(
             f"{len(changes):,} of {counted(len(first.utterances), 'utterance')} changed: B is "
@@ -48,7 +48,7 @@ def _systems(comparison: Comparison) -> Table:
     return table
 
 
-def _verdicts(comparison: Comparison) -> list[Text]:
+def conclusions(comparison: Comparison) -> list[Text]:
     lines = []
     for name, p_value in comparison.translation_p_values.items():
         verdict = (

@@ -10,14 +10,16 @@ _RULES = {
     "merge": "the `merge` shortcut dropped it (--exact has no shortcuts)",
     "horizon": "the `horizon` shortcut dropped it (--exact has no shortcuts)",
 }
-_PREFERENCES = {"search": "prefers the reference", "model": "prefers the hypothesis"}
+_SHARES = {"search": "search faults", "model": "model faults", "unscored": "unscored"}
+_PREFERENCES = _SHARES | {
+    "search": "model prefers the reference",
+    "model": "model prefers the hypothesis",
+}
 
 
 def fault_name(fault: Fault, given: bool = False) -> str:
     """`given` says that the hypothesis is the user's, for which no search can be blamed."""
-    if fault == "unscored":
-        return fault
-    return f"model {_PREFERENCES[fault]}" if given else f"{fault} fault"
+    return _PREFERENCES[fault] if given else _SHARES[fault].removesuffix("s")
 
 
 def evidence(error: Error) -> list[str]:
@@ -51,8 +53,9 @@ def _fall(fall: Fall) -> str:
 
 def shares(diagnosis: Diagnosis) -> str:
     total = sum(diagnosis.summary.values())
+    names = _PREFERENCES if diagnosis.given_hypothesis else _SHARES
     parts = [
-        f"{count:,} {fault_name(fault, diagnosis.given_hypothesis)} ({count / total:.0%})"
+        f"{names[fault]} {count:,} ({count / total:.0%})"
         for fault, count in diagnosis.summary.items()
         if total
     ]

@@ -53,7 +53,7 @@ def beam_search(
             prefixes, *_best_extensions(prefixes, logprobs, scores, width)
         )
         ended = candidates.tokens[:, -1] == objective.end
-        for row in np.flatnonzero(ended):
+        for row in np.flatnonzero(ended).tolist():
             finished[candidates.items[row]].append(objective.finish(candidates, row))
         for item in np.unique(candidates.items[ended]):
             finished[item].sort(key=lambda hypothesis: -hypothesis.score)

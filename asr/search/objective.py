@@ -94,7 +94,7 @@ class Objective:
             # A loop's period is a distance at which the last two tokens occurred before.
             before = tokens[:, -2 : -3 - length // LOOP_REPEATS : -1]
             recur = (before[:, :-1] == tokens[:, -1:]) & (before[:, 1:] == tokens[:, -2:-1])
-            for period in np.flatnonzero(recur.any(0)) + 1:
+            for period in (np.flatnonzero(recur.any(0)) + 1).tolist():
                 tail = tokens[:, -max(self.loop_tokens, LOOP_REPEATS * period) :]
                 ending |= (tail[:, period:] == tail[:, :-period]).all(1)
         return ending

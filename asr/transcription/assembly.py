@@ -55,10 +55,13 @@ class TranscriptBuilder:
         if ending.failure is not None:
             return Failure(self._source.name, ending.failure)
         n_best = tuple(map(self._spell_out, self._choices[-1]))
-        language = self._language if self._segments else (self._settings["language"], None)
+        language, probability = (
+            self._language if self._segments else (self._settings["language"], None)
+        )
         return Transcript(
             n_best[0].text,
-            *language,
+            language,
+            probability,
             ending.duration,
             tuple(self._segments),
             n_best,

@@ -39,11 +39,11 @@ class DecodedWindow:
     end: float
     language: str
     language_probability: float | None
-    tokens: tuple[int, ...]  # of `text`, without the end token; none where it is not speech
     avg_logprob: float
-    words: tuple[Word, ...]
-    alternatives: tuple[Alternative, ...]  # with distinct texts, best first
-    warning: str | None
+    tokens: tuple[int, ...] = ()  # of `text`, without the end token; none where it is not speech
+    words: tuple[Word, ...] = ()
+    alternatives: tuple[Alternative, ...] = (Alternative("", 0, 0),)  # distinct texts, best first
+    warning: str | None = None
     search_seconds: float = field(default=0.0, compare=False)  # its share of its batch's
     encoding: Encoding | None = field(default=None, compare=False, repr=False)
 
@@ -102,10 +102,12 @@ class _Batch:
         for item, (window, hypotheses) in enumerate(zip(windows, found, strict=True)):
             best = hypotheses[0]
             blank = DecodedWindow(
-                *(window.start, window.end, *languages[item]),
-                *((), best.logprob / len(best.tokens), (), (Alternative("", 0, 0),), None),
-                seconds,
-                encodings[item].to("cpu") if self.keep_encodings else None,
+                window.start,
+                window.end,
+                *languages[item],
+                avg_logprob=best.logprob / len(best.tokens),
+                search_seconds=seconds,
+                encoding=encodings[item].to("cpu") if self.keep_encodings else None,
             )
             if self._is_speech(window, best, no_speech[item]):
                 attention = decoder.attention(item, best.rows)[:-1]

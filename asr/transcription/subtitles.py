@@ -103,7 +103,8 @@ def _divide(words: Sequence[Word], channel: str | None) -> list[Cue]:
 
     best = [(0.0, 0, 0)]  # for each stop: the total cost, the last cue's first word, its line break
     for stop in range(1, len(words) + 1):
-        choices, inside = [], 0.0
+        choices: list[tuple[float, int, int]] = []
+        inside = 0.0
         for first in reversed(range(stop)):
             seconds = words[stop - 1].end - words[first].start
             if choices and (seconds > LONGEST_CUE or width(first, stop) > 2 * LINE_WIDTH + 1):

@@ -58,7 +58,9 @@ def test_arrays_of_integers_and_of_either_orientation():
 
 
 def test_joined_files_may_change_their_rate(tmp_path):
-    parts = [save(tmp_path / f"{rate}.aac", SPEECH[: 3 * rate], "aac", rate) for rate in (RATE, 44100)]
+    parts = [
+        save(tmp_path / f"{rate}.aac", SPEECH[: 3 * rate], "aac", rate) for rate in (RATE, 44100)
+    ]
     (tmp_path / "joined.aac").write_bytes(b"".join(part.read_bytes() for part in parts))
     assert len(read(tmp_path / "joined.aac")[0]) / RATE == pytest.approx(6, abs=0.3)
 

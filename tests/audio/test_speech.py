@@ -22,7 +22,9 @@ def test_features_match_transformers(bands):
 
 @settings(max_examples=12)
 @given(
-    st.lists(st.tuples(st.sampled_from(EASY), st.sampled_from([0, 0, 0.3, 1.9, 2.5, 40])), max_size=14),
+    st.lists(
+        st.tuples(st.sampled_from(EASY), st.sampled_from([0, 0, 0.3, 1.9, 2.5, 40])), max_size=14
+    ),
     st.integers(30_000, 400_000),
     st.booleans(),
 )

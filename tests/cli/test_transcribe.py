@@ -43,7 +43,10 @@ def test_bad_files_are_named_and_the_others_finished(run, tmp_path, samples):
     good = samples / "weather.flac", samples / "library.flac"
     result = run(good[0], "bad.m4a", "gone.wav", good[1], "--output-dir=out", "--language=en")
     assert result.exit_code == 1
-    assert sorted(line.split(":")[0] for line in result.stderr.splitlines()) == ["bad.m4a", "gone.wav"]
+    assert sorted(line.split(":")[0] for line in result.stderr.splitlines()) == [
+        "bad.m4a",
+        "gone.wav",
+    ]
     assert sorted(os.listdir("out")) == ["library.txt", "weather.txt"]  # noqa: PTH208
 
 
@@ -76,7 +79,7 @@ def test_an_existing_file_is_kept_unless_asked(run, tmp_path, samples):
 
 def test_like_names_in_a_folder_give_distinct_outputs(run, tmp_path):
     for name in ("a/x.wav", "b/x.wav", "x.flac", "ep.1.wav", "ep.2.wav"):
-        save(tmp_path / "in" / name, clip("yes"))
+        save(tmp_path / "in" / name, clip("hello"))
     assert run("in", "--output-dir=out").exit_code == 0
     assert len(list((tmp_path / "out").iterdir())) == 5
 
@@ -90,7 +93,9 @@ def test_a_full_disk_leaves_no_half_file(run, tmp_path, samples, monkeypatch):
         result = run(samples / "weather.flac", "--output-dir=out")
     assert (result.exit_code, "No space left" in result.stderr) == (1, True)
     assert not list((tmp_path / "out").iterdir())
-    assert "taken from an interrupted run" in run(samples / "weather.flac", "--output-dir=out").stderr
+    assert (
+        "taken from an interrupted run" in run(samples / "weather.flac", "--output-dir=out").stderr
+    )
 
 
 def test_odd_names_and_a_console_that_is_not_utf8(tiny, tmp_path, samples):
@@ -110,7 +115,13 @@ def test_odd_names_and_a_console_that_is_not_utf8(tiny, tmp_path, samples):
 
 @pytest.mark.parametrize(
     "flags",
-    [["--beam-size=0"], ["--alpha=nan"], ["--start=5", "--end=2"], ["--start=x"], ["--language=xx"]],
+    [
+        ["--beam-size=0"],
+        ["--alpha=nan"],
+        ["--start=5", "--end=2"],
+        ["--start=x"],
+        ["--language=xx"],
+    ],
 )
 def test_a_wrong_call_exits_with_2(run, samples, flags):
-    assert run(samples / "yes.flac", *flags).exit_code == 2
+    assert run(samples / "hello.flac", *flags).exit_code == 2

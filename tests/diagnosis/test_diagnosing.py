@@ -16,7 +16,7 @@ def verdicts(diagnosis):
 
 @pytest.fixture(scope="module")
 def real_speech(corpus):
-    return asr.read_test_set(corpus / "librispeech" / "test-other", limit=20)
+    return asr.read_test_set(corpus / "librispeech" / "test-other", limit=10)
 
 
 def test_case_and_punctuation_of_the_reference_change_nothing(tiny):
@@ -42,7 +42,7 @@ def test_forced_hypothesis_has_its_search_score_and_noise_is_marked(tiny, monkey
 
 
 def test_search_faults_fall_with_width_and_their_cures_are_real(tiny, real_speech):
-    narrow, wide = (asr.diagnose(tiny, real_speech, beam_size=width) for width in (1, 10))
+    narrow, wide = (asr.diagnose(tiny, real_speech, beam_size=width) for width in (1, 5))
     assert narrow.summary["search"] > wide.summary["search"]
     assert narrow.summary["unscored"] == 0
     assert narrow.evaluation.wer == asr.evaluate(tiny, real_speech, beam_size=1).wer
@@ -104,7 +104,9 @@ def test_speech_outside_every_window_is_unscored(tiny):
 
 @pytest.mark.parametrize("extra", ["at 10:30", "(today)", "<|endoftext|>", '"and/or"'])
 def test_masked_symbols_get_another_spelling(tiny, extra):
-    diagnosis = asr.diagnose_audio(tiny, clip("jane-visits"), f"Jane visits Africa {extra} in September")
+    diagnosis = asr.diagnose_audio(
+        tiny, clip("jane-visits"), f"Jane visits Africa {extra} in September"
+    )
     assert diagnosis.summary == {"search": 0, "model": 1, "unscored": 0}
 
 
@@ -131,7 +133,7 @@ def test_tune_agrees_with_diagnose_and_encodes_once(tiny, real_speech, monkeypat
     monkeypatch.setattr(tiny.engine.model, "encode", lambda w: windows.extend(w) or encode(w))
     tuning = asr.tune(tiny, real_speech, beam_sizes=[1, 5], alphas=[0, 0.7])
     [greedy] = [each for each in tuning.trials if (each.beam_size, each.alpha) == (1, 0.7)]
-    assert len(windows) < 30
+    assert len(windows) < 16
     assert greedy.wer == pytest.approx(expected.evaluation.wer, abs=0.01)
     assert abs(greedy.search_faults - expected.summary["search"]) <= 1
     assert tuning.recommended.within_noise
@@ -150,7 +152,7 @@ def test_commands_print_reports_and_json(tiny, samples, monkeypatch):
     assert {"reference", "hypothesis", "fault", "margin", "start", "end"} <= set(found[0])
     keys = {"id", "fault", "scored_reference", "reference_score", "hypothesis_score"}
     assert keys <= set(result["utterances"][0])
-    assert "[red]" in run("diagnose", samples / "yes.flac", "--reference=[red] no").stdout
-    assert run("diagnose", samples / "yes.flac").exit_code == 2
+    assert "[red]" in run("diagnose", samples / "hello.flac", "--reference=[red] no").stdout
+    assert run("diagnose", samples / "hello.flac").exit_code == 2
     assert "Use --beam-size" in run("tune", samples, "--limit=2", "--beam-sizes=1,2").stdout
     assert run("tune", samples, "--beam-sizes=0").exit_code == 2

@@ -125,7 +125,9 @@ def test_errors_that_win_only_together_are_search_faults(judge):
 def test_a_mended_word_cannot_win_on_a_comma(judge):
     texts = {"well hats off": 0.1, "well, cats off": 0.2}
     assert faults(judge(texts, "well cats off", "well hats off")) == ["search"]
-    assert faults(judge(texts | {"well, hats off": 0.3}, "well cats off", "well hats off")) == ["model"]
+    assert faults(judge(texts | {"well, hats off": 0.3}, "well cats off", "well hats off")) == [
+        "model"
+    ]
 
 
 def test_a_reference_with_no_probability_is_unscored(judge):

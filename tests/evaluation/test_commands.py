@@ -117,7 +117,7 @@ class FakeRecognizer:
         return {"model": "fake", **options}
 
     def transcribe_many(self, sources, *, resume, progress, **options):
-        texts = ["good way", "good day"][: options["n_best"]]
+        texts = ["good way", "good day"][: options["beam_size"]]
         n_best = tuple(Alternative(text, 0.0, 0.0) for text in texts)
         for source in sources:
             if source.audio.name == "bad.wav":

@@ -70,7 +70,7 @@ def test_turbos_shape_matches_transformers_and_refuses_to_translate(turbo_shaped
 @pytest.mark.parametrize("precision", [None, "bfloat16"])
 def test_shortcuts_stay_close_to_exact(name, precision):
     exact, tuned = asr.load(name, exact=True), asr.load(name, precision=precision)
-    for sample in ("yes", "jane-visits"):
+    for sample in ("hello", "jane-visits"):
         tokens = exact.engine.model.tokenizer.encode(" " + said(sample))
         expected, found = (
             logits_of(each.engine.model, clip(sample), tokens).log_softmax(1)
@@ -83,13 +83,15 @@ def test_shortcuts_stay_close_to_exact(name, precision):
 @torch.inference_mode()
 def test_cache_gives_the_same_scores_to_search_and_forcing(request, fixture):
     model = request.getfixturevalue(fixture).engine.model
-    memory = model.attend(model.encode([clip("harbour"), clip("yes")]))
+    memory = model.attend(model.encode([clip("harbour"), clip("hello")]))
     found = beam_search(memory.decoder(["en"] * 2, "transcribe"), model.objective, 2, width=12)
     pairs = [(item, each) for item, hypotheses in enumerate(found) for each in hypotheses]
     sequences = [(item, each.tokens[:-1]) for item, each in pairs]
     forced = force(memory.decoder(["en"] * 2, "transcribe"), model.objective, sequences, 2)
     tolerance = 1e-3 if fixture == "tiny_exact" else 0.1
-    assert [each.score for each in forced] == pytest.approx([p[1].score for p in pairs], abs=tolerance)
+    assert [each.score for each in forced] == pytest.approx(
+        [p[1].score for p in pairs], abs=tolerance
+    )
 
 
 def test_text_is_never_a_control_token_or_a_broken_character(tiny):
@@ -124,7 +126,7 @@ def test_older_processors_and_no_network(tiny, samples, limits):
 
 
 def test_missing_model_without_network_is_explained(samples, tmp_path):
-    result = run_asr(samples / "yes.flac", HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1")
+    result = run_asr(samples / "hello.flac", HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1")
     assert result.returncode == 1
     assert "couldn't be downloaded" in result.stderr
     assert "Traceback" not in result.stderr
@@ -147,13 +149,17 @@ def test_a_damaged_cache_is_rebuilt(tiny, tmp_path, monkeypatch):
     asr.load("tiny", device="cpu")
     for path in tmp_path.rglob("*.safetensors"):
         path.write_bytes(path.read_bytes()[:100])
-    assert asr.load("tiny", device="cpu").transcribe(clip("yes")) == tiny.transcribe(clip("yes"))
+    assert asr.load("tiny", device="cpu").transcribe(clip("hello")) == tiny.transcribe(
+        clip("hello")
+    )
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 def test_gpu_agrees_with_the_processor(tiny_exact):
     tokens = tiny_exact.engine.model.tokenizer.encode(" " + said("weather"))
     gpu = asr.load("tiny", exact=True, device="cuda")
-    found, expected = (logits_of(r.engine.model, clip("weather"), tokens) for r in (gpu, tiny_exact))
+    found, expected = (
+        logits_of(r.engine.model, clip("weather"), tokens) for r in (gpu, tiny_exact)
+    )
     assert np.allclose(found, expected, atol=0.01)
     assert errors(said("weather"), asr.load("tiny").transcribe(clip("weather")).text) == 0

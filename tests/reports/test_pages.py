@@ -158,7 +158,14 @@ def test_a_sweep_has_its_plots_and_its_recommendation(show, wer):
 
 def test_diagnose_records_the_beam_for_its_page(visit, tiny, samples, tmp_path, monkeypatch):
     monkeypatch.setattr(Decoding, "load", lambda self: tiny)
-    command = ["diagnose", str(samples / "yes.flac"), "--reference", "Giraffe.", "--language", "en"]
+    command = [
+        "diagnose",
+        str(samples / "hello.flac"),
+        "--reference",
+        "Giraffe.",
+        "--language",
+        "en",
+    ]
     result = CliRunner().invoke(cli, [*command, "--html", str(tmp_path / "page.html")])
     assert result.exit_code == 0, result.output
     page = visit(tmp_path / "page.html")

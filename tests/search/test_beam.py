@@ -120,7 +120,11 @@ def test_masks_apply_before_the_softmax():
 @given(seeds, st.integers(1, 8), st.booleans())
 def test_batch_equals_its_items_alone(seed, width, pruned):
     table = random_table(seed, size=5)
-    settings = {"max_tokens": 9, "width": width, "pruning": Pruning.for_width(width) if pruned else None}
+    settings = {
+        "max_tokens": 9,
+        "width": width,
+        "pruning": Pruning.for_width(width) if pruned else None,
+    }
     alone = [
         search(lambda _, prefix, item=item: table(item, prefix), **settings)[0] for item in range(4)
     ]
@@ -148,7 +152,9 @@ def test_a_loop_is_ended_and_marked(period):
 def test_merging_keeps_both_counts_of_a_repeated_word():
     steps = {" ".join(["no"] * count): {"no": 0.6, "<end>": 0.01, "x": 0.39} for count in range(9)}
     best = search(listed_table(["<end>", "no", "x"], steps), 2, 12, pruning=Pruning(merge=0.1))
-    assert best[0][0].tokens == search(listed_table(["<end>", "no", "x"], steps), 2, 12)[0][0].tokens
+    assert (
+        best[0][0].tokens == search(listed_table(["<end>", "no", "x"], steps), 2, 12)[0][0].tokens
+    )
 
 
 def test_scores_that_are_not_numbers_are_refused():

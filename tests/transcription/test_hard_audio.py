@@ -41,12 +41,12 @@ def test_speech_between_music_and_noise_keeps_its_time(tiny):
 
 
 def test_a_word_said_five_times_is_kept(tiny):
-    result = tiny.transcribe(join(*[clip("yes"), silence(0.5)] * 5), language="en")
-    assert re.findall(r"\w+", result.text.lower()) == ["yes"] * 5
+    result = tiny.transcribe(join(*[clip("hello"), silence(0.5)] * 5), language="en")
+    assert re.findall(r"\w+", result.text.lower()) == ["hello"] * 5
 
 
 def test_one_short_word(tiny):
-    assert errors("yes", tiny.transcribe(clip("yes"), language="en").text) == 0
+    assert errors("hello", tiny.transcribe(clip("hello"), language="en").text) == 0
 
 
 @pytest.mark.parametrize("pause", [1.5, 4])
@@ -145,7 +145,7 @@ def test_english_model_refuses_other_languages_and_translation():
 
 
 def test_a_file_alone_equals_it_in_a_batch_under_exact(tiny_exact):
-    clips = [clip(name) for name in ("harbour", "yes", "journey")]
+    clips = [clip(name) for name in ("harbour", "hello", "journey")]
     together = [result.text for result in tiny_exact.transcribe_many(clips)]
     assert together == [tiny_exact.transcribe(each).text for each in clips]
 

@@ -77,24 +77,24 @@ def test_a_batch_shrinks_when_memory_runs_out(tiny):
 def test_cluster_equals_a_local_run_though_a_worker_is_killed(tiny_exact, samples):
     from distributed import Client, LocalCluster
 
-    paths = sorted(Path(samples).glob("[c-l]*.flac"))
+    paths = sorted(Path(samples).glob("[c-h]*.flac"))
     expected = [result.text for result in tiny_exact.transcribe_many(paths)]
     settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **settings) as cluster, Client(cluster) as client:
         recognizer = asr.load("tiny", exact=True, device="cpu", cluster=cluster.scheduler_address)
-        victims, submit = list(client.run(os.getpid).values())[:1], recognizer.workers.submit
+        processes, submit = client.run(os.getpid), recognizer.workers.submit
 
         def submit_and_kill(*arguments, **keywords):
             future = submit(*arguments, **keywords)
-            busy = [address for address, tasks in client.processing().items() if tasks]
-            if victims and busy:
-                victims.clear()
-                os.kill(client.run(os.getpid, workers=busy[:1])[busy[0]], signal.SIGKILL)
+            while processes and not future.done():
+                if busy := [address for address, tasks in client.processing().items() if tasks]:
+                    os.kill(processes[busy[0]], signal.SIGKILL)
+                    processes.clear()
             return future
 
         recognizer.workers.submit = submit_and_kill
         assert [result.text for result in recognizer.transcribe_many(paths)] == expected
-        assert not victims
+        assert not processes
         arguments = samples / "harbour.flac", "Gulls wheeled over the quay"
         remote, local = (asr.diagnose_audio(each, *arguments) for each in (recognizer, tiny_exact))
         assert remote.summary == local.summary

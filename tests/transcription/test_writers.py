@@ -56,7 +56,9 @@ LONG = (
 def test_cues_keep_every_letter_within_the_limits(words):
     whole = transcript(words)
     cues = make_cues(whole)
-    assert "".join("".join(cue.lines) for cue in cues).replace(" ", "") == whole.text.replace(" ", "")
+    assert "".join("".join(cue.lines) for cue in cues).replace(" ", "") == whole.text.replace(
+        " ", ""
+    )
     for cue in cues:
         assert len(cue.lines) <= 2
         assert max(map(len, cue.lines)) <= 42
@@ -79,7 +81,9 @@ def test_paragraphs_break_at_long_pauses():
 
 
 def test_markup_stays_text():
-    whole = transcript([(" =1+1", 1, 0), (" <script>", 1, 0), (" a\t-->\n\nb", 1, 0), (" {\\an8}", 1, 0)])
+    whole = transcript(
+        [(" =1+1", 1, 0), (" <script>", 1, 0), (" a\t-->\n\nb", 1, 0), (" {\\an8}", 1, 0)]
+    )
     for name in ("srt", "vtt"):
         assert render(whole, name).count("-->") == len(make_cues(whole))
         assert "<script" not in render(whole, name)

@@ -20,6 +20,7 @@ POSITION_SAMPLES = 2 * HOP  # 20 ms
 # fillers that stand for the rest of the 30 s. docs/architecture.md says why.
 SILENT_POSITIONS = 20
 FILLERS = 64
+_FEWEST_POSITIONS = 288  # the shorter the audio, the more its padding matters
 # After the first third of the layers, this share of the positions merges with a like neighbour.
 MERGED_SHARE = 0.25
 
@@ -115,8 +116,9 @@ class AudioEncoder:
         """How many positions are computed from the padded audio, and how many fillers follow."""
         # In steps of 16, so that few shapes need a kernel built for them.
         kept = -(-(samples // POSITION_SAMPLES + SILENT_POSITIONS) // 16) * 16
-        if self._sparse and kept + self._fillers < len(self._positions):
-            return kept, self._fillers
+        fillers = max(self._fillers, _FEWEST_POSITIONS - kept)
+        if self._sparse and kept + fillers < len(self._positions):
+            return kept, fillers
         return len(self._positions), 0
 
     def features(self, samples: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from asr.evaluation.comparison import Comparison
 from asr.evaluation.results import Evaluation
 from asr.files import write_text
 from asr.reports import verdicts
-from asr.reports.comparison import _verdicts
+from asr.reports.comparison import conclusions
 from asr.reports.html import rows
 from asr.reports.html.details import Progress, gather_details
 from asr.reports.scores import counted, percent
@@ -37,7 +37,7 @@ def write_html(
     elif isinstance(result, Comparison):
         template, evaluation = "comparison", result.first
         values = {"comparison": result, "table": vars(rows.comparison_table(result))}
-        values["conclusions"] = [line.plain for line in _verdicts(result)]
+        values["conclusions"] = [line.plain for line in conclusions(result)]
     elif isinstance(result, Diagnosis | Evaluation):
         diagnosis = result if isinstance(result, Diagnosis) else None
         evaluation = result.evaluation if isinstance(result, Diagnosis) else result
