@@ -88,7 +88,9 @@ def main() -> None:
         first = first or seconds
         scored = {key: texts[key] for key in references}
         wer = asr.score(references, scored, normalizer="whisper").wer if references else None
-        figures = f"{seconds:.1f} | {seconds / first:.2f} | {'n/a' if wer is None else f'{wer:.2%}'}"
+        figures = (
+            f"{seconds:.1f} | {seconds / first:.2f} | {'n/a' if wer is None else f'{wer:.2%}'}"
+        )
         print(f"| {name} | {figures} | {gigabytes:.2f} |", flush=True)
 
 

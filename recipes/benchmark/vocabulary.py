@@ -30,7 +30,10 @@ def count_errors(utterances: Sequence[UtteranceScore], listed: set[str]) -> list
     """[errors, words] for other words, then for listed ones. An insertion counts as its word."""
     counts = [[0, 0], [0, 0]]
     for each in utterances:
-        reference, hypothesis = each.normalized_reference.split(), each.normalized_hypothesis.split()
+        reference, hypothesis = (
+            each.normalized_reference.split(),
+            each.normalized_hypothesis.split(),
+        )
         for word in reference:
             counts[word in listed][1] += 1
         for chunk in edit_chunks(reference, hypothesis):
@@ -54,7 +57,9 @@ def main() -> None:
     recognizer = asr.load(arguments.model)
     recognizer.transcribe(test_set.utterances[0].source)  # a warm-up
     print(f"{len(rare)} rare words and {len(distractors)} distractors\n")
-    print("| Vocabulary | Errors on listed words | WER on other words | Seconds |\n|---|---|---|---|")
+    print(
+        "| Vocabulary | Errors on listed words | WER on other words | Seconds |\n|---|---|---|---|"
+    )
     for name, vocabulary in (("none", []), ("all", terms), ("distractors only", distractors)):
         started = time.perf_counter()
         evaluation = asr.evaluate(recognizer, test_set, language="en", vocabulary=vocabulary)
