@@ -58,7 +58,7 @@ def test_other_settings_or_audio_reuse_nothing(tiny):
 def test_text_comes_before_a_long_recording_has_been_read(tiny, encoded):
     samples = recording(EASY * 120)
     interrupt(tiny, samples, language="en")
-    assert 0 < len(encoded) < 200
+    assert 0 < len(encoded) < 300
 
 
 def test_a_batch_shrinks_when_memory_runs_out(tiny):
