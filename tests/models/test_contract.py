@@ -11,9 +11,9 @@ import asr
 from asr.audio import SAMPLE_RATE
 from asr.search import beam_search, force
 from asr.training.corpus import heard
-from tests.training.small_runs import CLIPS, SAMPLES, reference, rnn_config
+from tests.training.small_runs import ENDS, SAMPLES, SPOKEN, rnn_config
 
-PATHS = [SAMPLES / f"{clip}.flac" for clip in CLIPS]
+SOURCES = [asr.Source(SAMPLES / f"{clip}.flac", end=end) for clip, end in ENDS.items()]
 
 
 @pytest.fixture(scope="module", params=["whisper", "rnn"])
@@ -35,7 +35,7 @@ def model(name):
 
 @pytest.fixture(scope="module")
 def windows():
-    return [heard(asr.Source(path)) for path in PATHS]
+    return [heard(source) for source in SOURCES]
 
 
 @pytest.fixture(scope="module")
@@ -123,8 +123,8 @@ def test_encodings_can_travel_to_another_machine(model, windows):
 
 
 def test_transcripts_have_the_words_and_their_times(recognizer):
-    for clip, transcript in zip(CLIPS, recognizer.transcribe_many(PATHS), strict=True):
-        assert asr.score([reference(clip)], [transcript.text]).wer == 0
+    for clip, transcript in zip(ENDS, recognizer.transcribe_many(SOURCES), strict=True):
+        assert asr.score([SPOKEN[clip]], [transcript.text]).wer == 0
         words = [word for segment in transcript.segments for word in segment.words]
         assert "".join(word.word for word in words).strip() == transcript.text
         times = [0, *(time for word in words for time in (word.start, word.end))]
@@ -133,7 +133,7 @@ def test_transcripts_have_the_words_and_their_times(recognizer):
 
 
 def test_n_best_texts_are_distinct_and_ranked(recognizer):
-    best = recognizer.transcribe(PATHS[0], n_best=4, beam_size=20).n_best
+    best = recognizer.transcribe(SOURCES[0], n_best=4, beam_size=20).n_best
     assert len({each.text for each in best}) == len(best) > 1
     assert [each.score for each in best] == sorted((each.score for each in best), reverse=True)
 
@@ -144,4 +144,4 @@ def test_silence_has_no_text(recognizer):
 
 def test_an_unknown_language_is_refused(recognizer):
     with pytest.raises(asr.AsrError, match="no language 'xx'"):
-        recognizer.transcribe(PATHS[0], language="xx")
+        recognizer.transcribe(SOURCES[0], language="xx")

@@ -118,7 +118,7 @@ def prepare(recipe, *arguments):
 
 @pytest.mark.parametrize("form", ["big", "little", "sph", "flac"])
 def test_an4_is_prepared_from_each_form_that_it_comes_in(tmp_path, form):
-    samples = (heard(asr.Source(SAMPLES / "yes.flac")) * 8000).astype(np.int16)
+    samples = (heard(asr.Source(SAMPLES / "hello.flac")) * 8000).astype(np.int16)
     corpus = tmp_path / "an4"
     (corpus / "etc").mkdir(parents=True)
     (corpus / "wav/clstk/fash").mkdir(parents=True)
@@ -140,7 +140,7 @@ def test_an4_is_prepared_from_each_form_that_it_comes_in(tmp_path, form):
 def test_librispeech_is_prepared(tmp_path):
     chapter = tmp_path / "train-clean-100/19/198"
     chapter.mkdir(parents=True)
-    (chapter / "19-198-0000.flac").write_bytes((SAMPLES / "yes.flac").read_bytes())
+    (chapter / "19-198-0000.flac").write_bytes((SAMPLES / "hello.flac").read_bytes())
     (chapter / "19-198.trans.txt").write_text("19-198-0000 YES IT'S SO\n")
     assert prepare("librispeech", chapter.parents[1], tmp_path / "data/part.csv").exit_code == 0
     [utterance] = asr.read_test_set(tmp_path / "data/part.csv").utterances

@@ -175,7 +175,7 @@ def test_other_settings_or_data_are_refused_by_name(rnn, tmp_path):
     config, _ = rnn
     with pytest.raises(UsageError, match=r"training.learning_rate was 0.01 and is now 0.5"):
         train(config, {"training.learning_rate": 0.5})
-    other = write_set(tmp_path / "other.csv", [("yes", SAMPLES / "yes.flac", "No.", "")])
+    other = write_set(tmp_path / "other.csv", [("hello", SAMPLES / "hello.flac", "No.", "")])
     with pytest.raises(UsageError, match="the data's fingerprint was"):
         train(config, {"data.train": other})
 
@@ -200,7 +200,7 @@ def test_unusable_utterances_are_named(tmp_path):
     soundfile.write(tmp_path / "silent.wav", np.zeros(16000), 16000)
     (tmp_path / "broken.wav").write_bytes(b"not audio")
     rows = [(name, f"{name}.wav", "words", "") for name in ("long", "silent", "broken")]
-    rows += [("blank", SAMPLES / "yes.flac", "", "")]
+    rows += [("blank", SAMPLES / "hello.flac", "", "")]
     rows += [("good", SAMPLES / "garden.flac", reference("garden"), "")]
     notes, changes = [], {"data.train": write_set(tmp_path / "mixed.csv", rows)}
     left_out = train(rnn_config(tmp_path, epochs=1), changes, note=notes.append).history.left_out
