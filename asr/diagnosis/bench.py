@@ -13,7 +13,8 @@ from asr.diagnosis.spellings import Edit, Speller
 from asr.evaluation.normalizers import get_normalizer
 from asr.models.interface import SpeechDecoder
 from asr.search.forcing import Tokens
-from asr.transcription.decoding import DecodedWindow, without_loop
+from asr.transcription.decoding import DecodedWindow
+from asr.transcription.loops import sound_hypotheses, without_loop
 from asr.transcription.options import Options
 from asr.transcription.searching import Engine
 
@@ -33,6 +34,7 @@ class Bench:
             [encoding_of(window).to(engine.device) for window in windows]
         )
         self._languages = [window.language for window in windows]
+        self._seconds = [window.end - window.start for window in windows]
 
     def decoder(self) -> SpeechDecoder:
         return self._memory.decoder(self._languages, self._task)
@@ -46,10 +48,10 @@ class Bench:
         decoder = self.decoder()
         decoder.select(torch.tensor(items))
         chosen = []
-        for found in self.engine.search(decoder, len(items), options, observer):
-            # `transcribe` never prints a loop.
-            best = next((each for each in found if not each.cut_short), found[0])
-            chosen.append(without_loop(best.tokens[:-1]) if best.cut_short else best.tokens[:-1])
+        searched = self.engine.search(decoder, len(items), options, observer)
+        for item, found in zip(items, searched, strict=True):
+            sound = sound_hypotheses(found, self.tokenizer, self._seconds[item])
+            chosen.append(sound[0].tokens[:-1] if sound else without_loop(found[0].tokens[:-1]))
         return chosen
 
     def case(self, item: int, tokens: Tokens, edits: Sequence[Edit], subject: Subject) -> Case:

@@ -59,7 +59,7 @@ def shares(diagnosis: Diagnosis) -> str:
         for fault, count in diagnosis.summary.items()
         if total
     ]
-    return f"{counted(total, 'error')}: {', '.join(parts)}" if total else "No errors."
+    return f"{counted(total, 'run')} of wrong words: {', '.join(parts)}" if total else "No errors."
 
 
 def advice(diagnosis: Diagnosis) -> list[str]:

@@ -13,6 +13,7 @@ from asr.search.interface import Hypothesis
 from asr.search.vocabulary import Vocabulary
 
 LOOP_REPEATS = 4  # a loop is at least this many copies of one run of tokens
+LOOP_VARIETY = 0.4  # or a tail in which at most this share of the token triples are distinct
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,12 @@ class Objective:
         length = tokens.shape[1]
         ending = np.full(len(tokens), length + 1 >= self.max_tokens)
         if self.loop_tokens is not None and length >= self.loop_tokens:
-            # A loop's period is a distance at which the last two tokens occurred before.
+            # A search finds any way around an exact rule, such as a loop with a full stop here
+            # and there. So few distinct triples in the tail count as a loop, too.
+            tail = tokens[:, -self.loop_tokens :].astype(np.int64)
+            triples = np.sort((tail[:, :-2] << 42) + (tail[:, 1:-1] << 21) + tail[:, 2:])
+            ending |= (np.diff(triples) != 0).sum(1) + 1 <= LOOP_VARIETY * triples.shape[1]
+            # A long loop's period is a distance at which the last two tokens came before.
             before = tokens[:, -2 : -3 - length // LOOP_REPEATS : -1]
             recur = (before[:, :-1] == tokens[:, -1:]) & (before[:, 1:] == tokens[:, -2:-1])
             for period in (np.flatnonzero(recur.any(0)) + 1).tolist():

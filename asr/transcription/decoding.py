@@ -11,6 +11,7 @@ from asr.audio import clock
 from asr.audio.speech import FRAME_SECONDS
 from asr.models.interface import Encoding
 from asr.search import Hypothesis
+from asr.transcription.loops import sound_hypotheses, without_loop
 from asr.transcription.options import Options
 from asr.transcription.results import Alternative, Word
 from asr.transcription.searching import Engine
@@ -19,8 +20,8 @@ from asr.transcription.word_times import longest_gap, time_words
 
 _UNCOVERED_SECONDS = 1.4  # of speech between two tokens: about four words
 _SHORTEST_REDONE = 2.0  # seconds
+_GUESSING = 1.5  # nats a token; a part this much less likely than the whole has found nothing
 _MOST_CUTS = 5  # times that one window's parts are cut again
-_FASTEST_WORDS = 10  # a second; nobody speaks so fast, so the rest were made up
 # With less speech than this, a window may be a cough, and the model gets a say.
 _DOUBTFUL_SECONDS = 0.6
 
@@ -100,7 +101,8 @@ class _Batch:
         seconds = (time.perf_counter() - started) / len(windows)
         attempts = []
         for item, (window, hypotheses) in enumerate(zip(windows, found, strict=True)):
-            best = hypotheses[0]
+            sound = sound_hypotheses(hypotheses, model.tokenizer, window.seconds)
+            best = (sound or hypotheses)[0]
             blank = DecodedWindow(
                 window.start,
                 window.end,
@@ -111,7 +113,7 @@ class _Batch:
             )
             if self._is_speech(window, best, no_speech[item]):
                 attention = decoder.attention(item, best.rows)[:-1]
-                attempts.append(self._check(window, blank, hypotheses, attention))
+                attempts.append(self._check(window, blank, sound or [best], attention, not sound))
             else:
                 attempts.append(self._check_blank(window, blank))
         return attempts
@@ -142,20 +144,19 @@ class _Batch:
         blank: DecodedWindow,
         hypotheses: Sequence[Hypothesis],
         attention: np.ndarray,
+        broken: bool,
     ) -> _Attempt:
         model, best = self.engine.model, hypotheses[0]
         texts: dict[str, Alternative] = {}
         for hypothesis in hypotheses:
             text = model.tokenizer.decode(hypothesis.tokens[:-1]).strip()
-            if hypothesis is best or not hypothesis.cut_short:
-                texts.setdefault(text, Alternative(text, hypothesis.score, hypothesis.logprob))
+            texts.setdefault(text, Alternative(text, hypothesis.score, hypothesis.logprob))
         alternatives = tuple(texts.values())
         if self.options.n_best > 1:
             alternatives = alternatives[: self.options.n_best]
 
         tokens = best.tokens[:-1]
-        too_many = len(alternatives[0].text.split()) > _FASTEST_WORDS * (window.seconds + 0.5)
-        if broken := best.cut_short or too_many:
+        if broken:
             tokens = without_loop(tokens)
             text = model.tokenizer.decode(tokens).strip()
             alternatives = (replace(alternatives[0], text=text),)
@@ -178,20 +179,6 @@ class _Batch:
         return _Attempt(replace(result, warning=f"{warning} to {clock(window.start + end)}"), parts)
 
 
-def without_loop(tokens: tuple[int, ...]) -> tuple[int, ...]:
-    """Tokens that end in three or more copies of something, with one copy left."""
-    kept = len(tokens)
-    # A loop that the model left by itself ends in other punctuation.
-    for stop in range(len(tokens), max(0, len(tokens) - 3), -1):
-        for period in range(1, stop // 3 + 1):
-            first = stop - period
-            while first and tokens[first - 1] == tokens[first - 1 + period]:
-                first -= 1
-            if stop - first >= 3 * period:
-                kept = min(kept, first + period)
-    return tokens[:kept]
-
-
 def _speech_seconds(window: Window) -> float:
     return (window.speech > LIKELY).sum() * FRAME_SECONDS
 
@@ -205,7 +192,9 @@ def _halves(window: Window, *between: float) -> list[Window]:
 def _better(attempt: _Attempt, parts: list[DecodedWindow]) -> list[DecodedWindow]:
     """The parts if they found more words. Otherwise the whole, which had more context."""
     whole = attempt.result
-    if attempt.broken or sum(len(part.words) for part in parts) > len(whole.words) + 1:
+    sure = [part for part in parts if part.avg_logprob > whole.avg_logprob - _GUESSING]
+    if attempt.broken or sum(len(part.words) for part in sure) > len(whole.words) + 1:
         return [replace(part, language_probability=whole.language_probability) for part in parts]
     # Where a second look found nothing more and nothing amiss, no words were missing.
-    return [whole if any(part.warning for part in parts) else replace(whole, warning=None)]
+    amiss = len(sure) < len(parts) or any(part.warning for part in parts)
+    return [whole if amiss else replace(whole, warning=None)]

@@ -149,6 +149,13 @@ def test_a_loop_is_ended_and_marked(period):
     assert len(best.tokens) == max(12, 4 * period) + 1
 
 
+def test_an_irregular_loop_must_end_and_varied_text_need_not():
+    loop = [1, 2, 3] * 5 + [4] + [1, 2, 3] * 4 + [4] + [1, 2, 3] * 3 + [4, 1]
+    varied = np.random.default_rng(0).integers(1, 9, 40)
+    objective = Objective(START, END, loop_tokens=40)
+    assert objective.must_end(np.array([loop, varied])).tolist() == [True, False]
+
+
 def test_merging_keeps_both_counts_of_a_repeated_word():
     steps = {" ".join(["no"] * count): {"no": 0.6, "<end>": 0.01, "x": 0.39} for count in range(9)}
     best = search(listed_table(["<end>", "no", "x"], steps), 2, 12, pruning=Pruning(merge=0.1))

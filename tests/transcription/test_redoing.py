@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asr.transcription.decoding import without_loop
+from asr.transcription.loops import without_loop
 from asr.transcription.word_times import token_boundaries
 from tests.signals import EASY, clip, errors, said, silence
 
@@ -68,8 +68,9 @@ def test_speech_too_dense_for_the_length_cap_is_finished(tiny, monkeypatch):
 
 
 def test_only_a_loop_is_removed():
-    assert without_loop((1, 2, 3, 4, 3, 4, 3, 4, 3)) == (1, 2, 3, 4)
-    assert without_loop((1, 5, 5, 5, 5, 9)) == (1, 5)
+    assert without_loop((1, 2, *(3, 4) * 5, 3)) == (1, 2, 3, 4)
+    assert without_loop((1, *(5,) * 9, 9)) == (1, 5)
+    assert without_loop((1, 2, 3, 4, 9, 1, 2, 3, 4, 8, 8, 1, 2, 3, 4)) == (1, 2, 3, 4, 9)
     assert without_loop((1, 2, 2, 3)) == (1, 2, 2, 3)
 
 
