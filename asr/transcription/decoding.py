@@ -22,8 +22,8 @@ _UNCOVERED_SECONDS = 1.4  # of speech between two tokens: about four words
 _SHORTEST_REDONE = 2.0  # seconds
 _GUESSING = 1.5  # nats a token; a part this much less likely than the whole has found nothing
 _MOST_CUTS = 5  # times that one window's parts are cut again
-# With less speech than this, a window may be a cough, and the model gets a say.
-_DOUBTFUL_SECONDS = 0.6
+_CERTAIN = 0.95  # a probability that the speech detector reaches on even one short word
+_BRIEF_SECONDS = 0.6
 
 
 @dataclass(frozen=True)
@@ -128,9 +128,14 @@ class _Batch:
     def _is_speech(self, window: Window, best: Hypothesis, no_speech: float) -> bool:
         if not re.search(r"\w", self.engine.model.tokenizer.decode(best.tokens[:-1])):
             return False
-        if not self.options.speech_detection or _speech_seconds(window) >= _DOUBTFUL_SECONDS:
+        if not self.options.speech_detection or window.speech.max() >= _CERTAIN:
             return True
-        return not best.cut_short and no_speech < 0.6 and best.logprob / len(best.tokens) > -2.0
+        # The detector is never sure of a cough or a bark, so here the model gets a say. A brief
+        # sound needs it to be sure of speech; a longer one is dropped only if it is sure of none.
+        unlikely = best.cut_short or best.logprob / len(best.tokens) < -1
+        if _speech_seconds(window) < _BRIEF_SECONDS:
+            return no_speech < 0.35 and not unlikely
+        return no_speech < 0.6 or not unlikely
 
     def _check_blank(self, window: Window, blank: DecodedWindow) -> _Attempt:
         if _speech_seconds(window) < _UNCOVERED_SECONDS:

@@ -106,12 +106,16 @@ def find_windows(
         buffer = Window(start + passed * FRAME_SECONDS, samples, speech)
 
         stretches = _stretches(speech) if only_speech else [(0, len(speech))]
+        # A short pause at either end of a recording stays, so that a clip is heard as it was cut.
+        lead = _MARGIN if passed else _LONG_PAUSE
         if not stretches:
             used = len(speech) if ended else len(speech) - _LONG_PAUSE
-        elif stretches[0][0] > _MARGIN:
+        elif stretches[0][0] > lead:
             used = stretches[0][0] - _MARGIN
         else:
             used = min(stretches[0][1] + _MARGIN, len(speech))
+            if ended and len(speech) <= min(stretches[0][1] + _LONG_PAUSE, _LONGEST):
+                used = len(speech)
             if used > _LONGEST:
                 used = buffer.best_pause(*_CUT_RANGE)
             if used:

@@ -45,6 +45,18 @@ def test_a_word_said_five_times_is_kept(tiny):
     assert re.findall(r"\w+", result.text.lower()) == ["hello"] * 5
 
 
+def test_a_sentence_said_six_times_is_kept(tiny):
+    result = tiny.transcribe(join(*[clip("jane-visits"), silence(0.3)] * 6))
+    assert errors(said(*["jane-visits"] * 6), result.text) <= 1
+
+
+def test_unintelligible_speech_gives_no_loop(corpus):
+    paths = sorted((corpus / "speechocean762").rglob("09617*"))
+    results = list(asr.load("base").transcribe_many(paths, language="en"))
+    assert len(results) == 2
+    assert all(len(result.text.split()) < 16 for result in results)
+
+
 def test_one_short_word(tiny):
     assert errors("hello", tiny.transcribe(clip("hello"), language="en").text) == 0
 
