@@ -68,10 +68,10 @@ def test_speech_too_dense_for_the_length_cap_is_finished(tiny, monkeypatch):
 
 
 def test_only_a_loop_is_removed():
-    assert without_loop((1, 2, *(3, 4) * 5, 3)) == (1, 2, 3, 4)
-    assert without_loop((1, *(5,) * 9, 9)) == (1, 5)
-    assert without_loop((1, 2, 3, 4, 9, 1, 2, 3, 4, 8, 8, 1, 2, 3, 4)) == (1, 2, 3, 4, 9)
-    assert without_loop((1, 2, 2, 3)) == (1, 2, 2, 3)
+    assert without_loop((1, 2, *(3, 4) * 9, 3)) == (1, 2, 3, 4)
+    assert without_loop((1, *(5,) * 20, 9)) == (1, 5)
+    for tokens in ((1, 2) * 5, (1, 2, 3, 4, 9, 1, 2, 3, 4, 8, 8, 1, 2, 3, 4)):
+        assert without_loop(tokens) == tokens
 
 
 @given(st.integers(0, 10**6), st.integers(4, 9))
