@@ -8,6 +8,9 @@ from typing import Any
 
 _HOMES = {
     "AsrError": "asr.errors",
+    "AudioError": "asr.errors",
+    "UsageError": "asr.errors",
+    "render": "asr.transcription.writers",
     "Failure": "asr.transcription.results",
     "Recognizer": "asr.transcription.recognizer",
     "Source": "asr.transcription.options",

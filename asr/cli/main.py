@@ -2,7 +2,10 @@
 
 import gc
 import io
+import os
 import sys
+import threading
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -49,5 +52,12 @@ def main() -> None:
     gc.set_threshold(100_000)
     try:
         cli(prog_name="asr")
+    except SystemExit as ending:
+        if isinstance(ending.code, int) and ending.code and threading.active_count() > 1:
+            # After Ctrl-C or an error, Python would wait for the workers to finish their batches.
+            with suppress(OSError):
+                sys.stdout.flush()
+            os._exit(ending.code)
+        raise
     finally:
         gc.freeze()

@@ -33,6 +33,8 @@ class Options:
             raise UsageError("the vocabulary is a list of terms, not one string")
         terms = (" ".join(unicodedata.normalize("NFC", term).split()) for term in self.vocabulary)
         object.__setattr__(self, "vocabulary", tuple(dict.fromkeys(filter(None, terms))))
+        if self.language in ("", "auto"):
+            object.__setattr__(self, "language", None)
         if self.task not in ("transcribe", "translate"):
             raise UsageError(f"the task is transcribe or translate, not {self.task!r}")
         if not 1 <= self.beam_size <= MAX_BEAM_SIZE:

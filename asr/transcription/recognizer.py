@@ -137,8 +137,8 @@ class Recognizer:
         chosen, model, name = Options(**options), self.engine.model, self._identity["model"]
         if chosen.task == "translate" and not model.translates:
             raise UsageError(f"{name} can't translate; use a multilingual model such as small")
-        if chosen.language in (None, "auto"):
-            return replace(chosen, language=None)
+        if chosen.language is None:
+            return chosen
         if (language := self._known(chosen.language)) is None:
             known = " ".join(sorted(model.languages))
             raise UsageError(f"{name} has no language {chosen.language!r}; it has: {known}")
