@@ -11,6 +11,7 @@ from asr.transcription.scripts import UNSPACED
 from asr.transcription.windows import LIKELY, POSSIBLE, Window, runs
 
 _PAUSE_FRAMES = 5  # of the speech detector; a shorter gap can be inside a word
+_CLEAR = 0.8  # a probability of speech
 _LONGEST_TOKEN = 1.5  # seconds that a word may reach beyond its tokens' peaks
 
 
@@ -63,7 +64,11 @@ def time_words(
         (first + (row[first:stop].argmax() if stop > first else 0) + 0.5) * frame_seconds
         for row, first, stop in zip(attention, boundaries, boundaries[1:], strict=False)
     ]
-    spoken = np.array(runs(window.speech > POSSIBLE, _PAUSE_FRAMES)).reshape(-1, 2) * FRAME_SECONDS
+    # The breath before a sentence passes for possible speech, so clear speech is tried first.
+    spoken = [
+        np.array(runs(window.speech > threshold, _PAUSE_FRAMES)).reshape(-1, 2) * FRAME_SECONDS
+        for threshold in (_CLEAR, POSSIBLE)
+    ]
     groups = group_words(pieces)
     spans = []
     for group in groups:
@@ -91,18 +96,18 @@ def time_words(
 
 
 def _without_pauses(
-    start: float, end: float, first_peak: float, last_peak: float, spoken: np.ndarray
+    start: float, end: float, first_peak: float, last_peak: float, spoken: Sequence[np.ndarray]
 ) -> tuple[float, float]:
     """Attention gives a pause to one of the words beside it; the speech detector takes it back."""
-    inside = spoken.clip(start, end)
-    inside = inside[inside[:, 1] - inside[:, 0] > FRAME_SECONDS]
-    if not len(inside):
-        return start, end
-
-    def nearest(peak: float) -> np.ndarray:
-        return inside[np.maximum(inside[:, 0] - peak, peak - inside[:, 1]).argmin()]
-
-    return nearest(first_peak)[0], nearest(last_peak)[1]
+    for stretches in spoken:
+        inside = stretches.clip(start, end)
+        if len(inside := inside[inside[:, 1] - inside[:, 0] > 1.5 * FRAME_SECONDS]):
+            first, last = (
+                inside[np.maximum(inside[:, 0] - peak, peak - inside[:, 1]).argmin()]
+                for peak in (first_peak, last_peak)
+            )
+            return first[0], last[1]
+    return start, end
 
 
 def longest_gap(
