@@ -59,7 +59,7 @@ def listen(
     events = recognizer.decode(sources, checked, progress=progress, keep_encodings=True)
     pool: list[Heard] = []
     windows: list[DecodedWindow] = []
-    builder, batches = None, 0.0
+    builder, seconds = None, 0.0
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         for number, (index, event) in enumerate(events):
             builder = builder or TranscriptBuilder(sources[index], settings)
@@ -69,13 +69,13 @@ def listen(
                 utterance = test_set.utterances[index]
                 pool.append(Heard(utterance, result, windows, normalizer, languages[index]))
                 builder, windows = None, []
-                if batches >= 2 * recognizer.workers.count - 0.3:
+                if seconds >= recognizer.workers.pool_seconds:
                     yield pool
-                    pool, batches = [], 0.0
+                    pool, seconds = [], 0.0
             elif builder.add(event):
                 spill = len(windows) >= _WINDOWS_IN_MEMORY
                 windows.append(_on_disk(event, Path(folder, str(number))) if spill else event)
-                batches += 1 / recognizer.engine.model.batch_limit(event.end - event.start)
+                seconds += event.end - event.start
         yield pool
 
 

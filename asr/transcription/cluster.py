@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from asr.errors import AsrError, UsageError
-from asr.transcription.workers import Job, LocalWorkers, Result, Setup
+from asr.transcription.workers import WORKER_SECONDS, Job, LocalWorkers, Result, Setup
 
 _CONNECT_SECONDS = 10
 _loading = threading.Lock()
@@ -35,6 +35,7 @@ class ClusterWorkers:
         if not self.count:
             self._client.close()
             raise AsrError(f"the Dask scheduler at {address} has no workers yet")
+        self.pool_seconds = WORKER_SECONDS * self.count
         folder = Path(setup.model)
         self._setup = replace(setup, model=str(folder.resolve())) if folder.is_dir() else setup
         self._executor = self._client.get_executor(pure=False)

@@ -21,10 +21,9 @@ Progress = Callable[[float, float], None]  # (done, total)
 
 _MOST_WAITING = 8  # windows
 _DETECTION_WINDOWS = 3  # a recording's language is detected on its first windows
-# Windows wait in a pool, to be batched with others of like length. It starts small, so that the
-# workers start early and text appears soon, and grows to two full batches for each worker.
+# Windows wait in a pool, to be batched with others of like length. The first is small, so that
+# the workers start early and text appears soon.
 _FIRST_POOL_SECONDS = 60.0  # for each worker
-_LARGEST_POOL_SECONDS = 7200.0
 
 
 @dataclass(frozen=True)
@@ -96,10 +95,9 @@ class Pipeline:
             for work in self._cut(recording):
                 self._unsent.append(work)
                 self._pool.append(work)
-                lengths = [window.seconds for each in self._pool for window in each.windows]
-                batches = sum(1 / self._model.batch_limit(seconds) for seconds in lengths)
-                if sum(lengths) >= pool_seconds or batches >= 2 * self._workers.count - 0.3:
-                    pool_seconds = min(8 * pool_seconds, _LARGEST_POOL_SECONDS)
+                pooled = sum(window.seconds for each in self._pool for window in each.windows)
+                if pooled >= pool_seconds:
+                    pool_seconds = self._workers.pool_seconds
                     self._dispatch()
                     while len(self._running) > self._workers.count or self._is_stalled():
                         yield from self._collect(block=True)

@@ -12,6 +12,7 @@ from asr.errors import AsrError, UsageError
 from asr.models.checkpoints import find_checkpoint
 from asr.models.families import load_model
 from asr.models.precision import choose_precision
+from asr.transcription.allocator import return_free_memory, reuse_large_blocks
 from asr.transcription.searching import Engine
 
 Result = TypeVar("Result")
@@ -19,6 +20,7 @@ Job = Callable[..., list[Result]]
 
 _NO_MEMORY = "the GPU is out of memory; choose a smaller model, a narrower beam or --device cpu"
 _CORES = torch.get_num_threads()  # read before any worker has changed it
+WORKER_SECONDS = 300.0  # of audio, to fill a processor's batches; a GPU's are larger
 _MOST_WORKERS = 4  # more would queue for the interpreter, and each holds a batch in memory
 
 
@@ -35,6 +37,7 @@ class Setup:
 
 class Workers(Protocol):
     count: int  # batches that can run at once
+    pool_seconds: float  # of audio that is gathered, at most, to be divided into batches
 
     def submit(
         self, job: Job[Result], batch: Sequence[Any], *arguments: Any, alone: bool = False
@@ -51,9 +54,7 @@ class LocalWorkers:
     def __init__(self, setup: Setup) -> None:
         if setup.threads is not None and setup.threads < 1:
             raise UsageError(f"threads are 1 or more, not {setup.threads}")
-        # glibc maps and unmaps each large block anew, which costs a tenth of the time in page
-        # faults, until it has once seen a larger one freed. This is about the largest that counts.
-        torch.empty(31 << 20, dtype=torch.uint8)
+        reuse_large_blocks()
         self.precision = choose_precision(setup.device, setup.precision, setup.exact)
         self.checkpoint = find_checkpoint(setup.model)
         try:
@@ -65,6 +66,7 @@ class LocalWorkers:
         self._threads = setup.threads or _CORES
         on_processor = self.precision.device.type == "cpu"
         self.count = min(self._threads, _MOST_WORKERS) if on_processor else 1
+        self.pool_seconds = WORKER_SECONDS * (self.count if on_processor else 12)
         self._pool = ThreadPoolExecutor(self.count, "asr-worker")
 
     def submit(
@@ -87,4 +89,5 @@ class LocalWorkers:
                 if len(part) == 1:
                     raise AsrError(_NO_MEMORY) from error
                 self._largest_batch = len(part) // 2
+        return_free_memory()
         return results
