@@ -12,6 +12,7 @@ from asr.search import Hypothesis, Lattice, Objective, StepDecoder, best_paths
 
 # How hard the best spelling is looked for: see `best_paths`.
 _SPELLINGS, _SPELLING_MARGIN = 3, 3.0
+_JOINT_DEFICIT = 5.0  # nats; errors that lose by more alone aren't tried in pairs
 
 Edits = frozenset[int]
 _Query = tuple[int, Edits, Edits]  # a case, the edits to mend, and those to respell
@@ -33,6 +34,11 @@ class Verdict:
     mended: Hypothesis | None
     rival: Hypothesis | None
     together: bool = False
+
+    @property
+    def deficit(self) -> float:
+        """Nats by which the mended text is less likely."""
+        return self.rival.logprob - self.mended.logprob if self.mended and self.rival else math.inf
 
     @property
     def fault(self) -> Fault:
@@ -117,7 +123,8 @@ class Judge:
         for case, own in enumerate(verdicts):
             won = Edits().union(*(group for group in own if own[group].fault == "search"))
             lost = [group for group in own if own[group].fault == "model"]
-            pairs = [pair for pair in pairwise(lost) if self._cases[case].speller.near(*pair)]
+            hopeful = [group for group in lost if own[group].deficit < _JOINT_DEFICIT]
+            pairs = [pair for pair in pairwise(hopeful) if self._cases[case].speller.near(*pair)]
             for groups in dict.fromkeys([*pairs, tuple(lost)] if len(lost) > 1 else []):
                 trials.append((case, won, groups, Edits().union(*groups)))
         self._score([(case, won | joint, Edits()) for case, won, _, joint in trials])

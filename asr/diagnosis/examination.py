@@ -139,7 +139,7 @@ class _Examination:
         missing = len(edit.reference.split()) - len(wrong.split())
         start, end = placed.unheard.get(index, (0, 0))
         fits = missing > 0 and end - start > (missing + 1) * _SECONDS_A_WORD
-        if fits and rival.logprob - mended.logprob > (missing + 1) * _UNHEARD_COST:
+        if fits and verdict.deficit > (missing + 1) * _UNHEARD_COST:
             reason = "no speech was detected there, so it was never put in a window"
             return replace(error, start=round(start, 3), end=round(end, 3), reason=reason)
 

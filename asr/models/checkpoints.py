@@ -1,16 +1,20 @@
 """Finding a checkpoint by name, and reading its files."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from safetensors import SafetensorError, safe_open
-from torch import Tensor
 
 from asr.errors import AsrError, UsageError
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _SIZES = ("tiny", "base", "small", "medium")
 _NAMES = {

@@ -14,6 +14,8 @@ from asr.search.objective import Objective, Prefixes
 
 Tokens = tuple[int, ...]
 
+_SETTLED = 1  # slots without a choice, after which a limited search keeps only its best path
+
 
 @dataclass(frozen=True)
 class Lattice:
@@ -58,9 +60,10 @@ def best_paths(
 ) -> list[list[Hypothesis]]:
     """Each lattice's paths, best first. Paths that share a prefix share a decoder row.
 
-    A path is dropped if it entered a slot more than `margin` nats behind another, or behind
-    `width` others. Paths are compared slot by slot, not step by step, so that one which is a
-    comma behind isn't preferred for not having paid for the next word yet.
+    A path is dropped if it entered a slot more than `margin` nats behind another, or behind `width`
+    others, or behind any once the choices are past. Paths are compared slot by slot, not step by
+    step, so that one which is a comma behind isn't preferred for not having paid for the next word
+    yet.
     """
     slots = [[*lattice.slots, [(objective.end,)]] for lattice in lattices]
     finished: list[dict[Tokens, Hypothesis]] = [{} for _ in lattices]
@@ -76,7 +79,11 @@ def best_paths(
 
     def floor(lattice: int, slot: int) -> float:
         sums = sorted(arrivals.get((lattice, slot), [-math.inf]), reverse=True)
-        return max(sums[0] - margin, sums[width - 1] if width and len(sums) >= width else -math.inf)
+        if width is None:
+            return sums[0] - margin
+        settled = all(len(each) == 1 for each in slots[lattice][max(0, slot - _SETTLED) : slot])
+        kept = 1 if settled else width
+        return max(sums[0] - margin, sums[kept - 1] if len(sums) >= kept else -math.inf)
 
     prefixes = Prefixes.empty(items)
     tokens = torch.full((items,), objective.start)

@@ -16,7 +16,7 @@ from asr.files import cache_folder, read_text
 from asr.models.checkpoints import find_checkpoint
 from asr.transcription.inputs import find_recordings
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 WARM_UP = HERE.parent.parent / "samples" / "silicon-valley.flac"
 
 
@@ -25,7 +25,7 @@ def peer_model(name: str) -> Path:
     checkpoint = find_checkpoint(name)
     folder = cache_folder() / "benchmark" / checkpoint.fingerprint()
     if not (folder / "model.bin").exists():
-        converter = [sys.executable, "-m", "ctranslate2.converters.transformers", "--force"]
+        converter = [Path(sys.executable).with_name("ct2-transformers-converter"), "--force"]
         copied = ["--copy_files", "tokenizer.json", "preprocessor_config.json"]
         paths = ["--model", checkpoint.folder, "--output_dir", folder]
         subprocess.run([*converter, *paths, *copied, "--quantization", "int8"], check=True)
@@ -36,7 +36,10 @@ def run(command: list[object], audio: list[Path]) -> tuple[float, float, dict[st
     """Seconds, peak resident gigabytes, and each recording's text."""
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
-        process = subprocess.Popen(list(map(str, [*command, "--output-dir", folder, *audio])))
+        # From a new folder, so that it can't go on from an interrupted race.
+        paths = [path.resolve() for path in audio]
+        arguments = [str(each) for each in (*command, "--output-dir", folder, *paths)]
+        process = subprocess.Popen(arguments, cwd=folder)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         if status:
@@ -69,7 +72,8 @@ def main() -> None:
     }
     shared = ["--beam-size", arguments.beam_size]
     shared += ["--language", arguments.language] if arguments.language else []
-    ours = [sys.executable, "-m", "asr", "transcribe", "--model", arguments.model, *shared]
+    model = find_checkpoint(arguments.model).folder.resolve() if "/" in arguments.model else None
+    ours = [sys.executable, "-m", "asr", "transcribe", "--model", model or arguments.model, *shared]
     variants = {"exact": ["--exact"], "greedy": ["--beam-size", "1"]}
     runners: dict[str, list[object]] = {"asr": [*ours]}
     for name in arguments.against:
