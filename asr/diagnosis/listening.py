@@ -22,6 +22,7 @@ from asr.transcription.recognizer import Recognizer
 from asr.transcription.results import Failure, Transcript
 from asr.transcription.workers import Job, Result
 
+_POOLS = 3  # a batch's work depends on its errors, so each worker needs several to even that out
 _WINDOWS_IN_MEMORY = 40  # of one recording; the encodings of further ones wait on disk
 
 
@@ -69,7 +70,7 @@ def listen(
                 utterance = test_set.utterances[index]
                 pool.append(Heard(utterance, result, windows, normalizer, languages[index]))
                 builder, windows = None, []
-                if seconds >= recognizer.workers.pool_seconds:
+                if seconds >= _POOLS * recognizer.workers.pool_seconds:
                     yield pool
                     pool, seconds = [], 0.0
             elif builder.add(event):
