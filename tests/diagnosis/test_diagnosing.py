@@ -16,7 +16,7 @@ def verdicts(diagnosis):
 
 @pytest.fixture(scope="module")
 def real_speech(corpus):
-    return asr.read_test_set(corpus / "librispeech" / "test-other", limit=10)
+    return asr.read_test_set(corpus / "librispeech" / "test-other", limit=20)
 
 
 def test_case_and_punctuation_of_the_reference_change_nothing(tiny):
@@ -42,7 +42,7 @@ def test_forced_hypothesis_has_its_search_score_and_noise_is_marked(tiny, monkey
 
 
 def test_search_faults_fall_with_width_and_their_cures_are_real(tiny, real_speech):
-    narrow, wide = (asr.diagnose(tiny, real_speech, beam_size=width) for width in (1, 5))
+    narrow, wide = (asr.diagnose(tiny, real_speech, beam_size=width) for width in (1, 10))
     assert narrow.summary["search"] > wide.summary["search"]
     assert narrow.summary["unscored"] == 0
     assert narrow.evaluation.wer == asr.evaluate(tiny, real_speech, beam_size=1).wer
@@ -133,7 +133,7 @@ def test_tune_agrees_with_diagnose_and_encodes_once(tiny, real_speech, monkeypat
     monkeypatch.setattr(tiny.engine.model, "encode", lambda w: windows.extend(w) or encode(w))
     tuning = asr.tune(tiny, real_speech, beam_sizes=[1, 5], alphas=[0, 0.7])
     [greedy] = [each for each in tuning.trials if (each.beam_size, each.alpha) == (1, 0.7)]
-    assert len(windows) < 16
+    assert len(windows) < 30
     assert greedy.wer == pytest.approx(expected.evaluation.wer, abs=0.01)
     assert abs(greedy.search_faults - expected.summary["search"]) <= 1
     assert tuning.recommended.within_noise

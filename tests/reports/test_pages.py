@@ -51,7 +51,7 @@ def ids(page):
 
 def test_the_table_filters_and_sorts(show):
     page = show(diagnosis(CASES))
-    expect(page.locator("#verdict")).to_contain_text("3 errors: 1 search fault")
+    expect(page.locator("#verdict")).to_contain_text("search faults 1 (33%)")
     assert ids(page) == ["u2", "u10", "u1"]  # the wrong ones, by margin
     page.click("#headings :text('Word errors')")
     assert ids(page)[0] == "u1"
