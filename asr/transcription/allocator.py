@@ -1,4 +1,4 @@
-"""Keeping glibc's allocator quick, and its memory flat over hours. Elsewhere this does nothing."""
+"""Keeping glibc's allocator quick, and making it give memory back. Elsewhere this does nothing."""
 
 import ctypes
 import platform
