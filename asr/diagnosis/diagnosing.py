@@ -18,7 +18,7 @@ from asr.evaluation.normalizers import get_normalizer
 from asr.evaluation.results import Evaluation
 from asr.evaluation.scoring import evaluate_transcripts
 from asr.evaluation.test_sets import TestSet, Utterance, read_test_set
-from asr.transcription.pipeline import Progress
+from asr.transcription.options import Progress
 from asr.transcription.recognizer import Audio, Recognizer, as_source
 from asr.transcription.results import Failure, Transcript
 from asr.transcription.scripts import join_texts

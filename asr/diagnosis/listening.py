@@ -17,7 +17,8 @@ from asr.models.interface import Encoding
 from asr.transcription.assembly import TranscriptBuilder
 from asr.transcription.batching import plan_batches
 from asr.transcription.decoding import DecodedWindow
-from asr.transcription.pipeline import Ending, Progress
+from asr.transcription.options import Progress
+from asr.transcription.pipeline import Ending
 from asr.transcription.recognizer import Recognizer
 from asr.transcription.results import Failure, Transcript
 from asr.transcription.workers import Job, Result

@@ -20,8 +20,7 @@ from asr.evaluation.results import Evaluation
 from asr.evaluation.test_sets import TestSet, read_test_set
 from asr.search.forcing import Tokens
 from asr.transcription.decoding import DecodedWindow
-from asr.transcription.options import Options
-from asr.transcription.pipeline import Progress
+from asr.transcription.options import Options, Progress
 from asr.transcription.recognizer import Recognizer
 from asr.transcription.results import Failure, Transcript
 from asr.transcription.searching import Engine

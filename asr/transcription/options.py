@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     import numpy as np
 
 MAX_BEAM_SIZE = 3000
+
+Progress = Callable[[float, float], None]  # (done, total)
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,11 @@ class Options:
             raise UsageError(f"n-best is from 1 to {MAX_BEAM_SIZE}, not {self.n_best}")
         if not 0 <= self.alpha <= 2:
             raise UsageError(f"alpha is from 0 to 2, not {self.alpha}")
+
+    @property
+    def width(self) -> int:
+        """Of the beam that is searched: an N-best list needs at least N."""
+        return max(self.beam_size, self.n_best)
 
 
 @dataclass(frozen=True, eq=False)

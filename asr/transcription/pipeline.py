@@ -1,7 +1,7 @@
 """The one path from recordings to decoded windows: read, cut, batch across files, decode."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from itertools import islice
@@ -16,8 +16,6 @@ from asr.transcription.journal import Journal
 from asr.transcription.options import Options, Source
 from asr.transcription.windows import Window, find_windows
 from asr.transcription.workers import Workers
-
-Progress = Callable[[float, float], None]  # (done, total)
 
 _MOST_WAITING = 8  # windows
 _DETECTION_WINDOWS = 3  # a recording's language is detected on its first windows
@@ -134,8 +132,7 @@ class Pipeline:
             elif not self._resume(work, passage):
                 ready.append((work, passage))
         lengths = [[window.seconds for window in work.windows] for work, _ in ready]
-        width = max(self._options.beam_size, self._options.n_best)
-        batches = plan_batches(self._model, lengths, width, self._workers.count)
+        batches = plan_batches(self._model, lengths, self._options.width, self._workers.count)
         alone = len(batches) == 1 and not self._running and not self._pool
         for batch in batches:
             passages = [ready[index][1] for index in batch]

@@ -17,8 +17,8 @@ from asr.transcription.assembly import TranscriptBuilder, merge_channels
 from asr.transcription.cluster import ClusterWorkers
 from asr.transcription.decoding import DecodedWindow
 from asr.transcription.journal import Journal
-from asr.transcription.options import Options, Source
-from asr.transcription.pipeline import Ending, Pipeline, Progress
+from asr.transcription.options import Options, Progress, Source
+from asr.transcription.pipeline import Ending, Pipeline
 from asr.transcription.results import Failure, Segment, Transcript
 from asr.transcription.workers import LocalWorkers, Setup, Workers
 

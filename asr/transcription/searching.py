@@ -46,7 +46,7 @@ class Engine:
             decoder,
             self.objective(options),
             items,
-            width=max(options.beam_size, options.n_best),
+            width=options.width,
             n_best=wanted,
             pruning=self.pruning(options),
             observer=observer,

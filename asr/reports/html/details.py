@@ -4,7 +4,7 @@ import json
 import math
 import zlib
 from base64 import b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import zip_longest
@@ -16,9 +16,7 @@ from asr.evaluation.alignment import Span
 from asr.evaluation.results import Evaluation
 from asr.reports.html.passages import Mistake, Passage, mistakes, passages
 from asr.reports.verdicts import evidence
-from asr.transcription.options import Source
-
-Progress = Callable[[float, float], None]
+from asr.transcription.options import Progress, Source
 
 
 @dataclass
