@@ -74,22 +74,38 @@ def quantize_weight(weight: Tensor) -> dict[str, Tensor]:
     }
 
 
+def _integer_product(levels: Tensor, scales: Tensor) -> Linear:
+    """uint8 [rows, inputs] times int8 `levels` [outputs, inputs], scaled to float32."""
+    onednn, zero_points = torch.ops.onednn, torch.zeros(len(scales), dtype=torch.long)
+    output = 1.0, 0, torch.float32, "none", (), ""
+    if torch.backends.cpu.get_cpu_capability() == "AVX512":
+        weight = onednn.qlinear_prepack(levels, None), scales, zero_points, None
+        return lambda rows: onednn.qlinear_pointwise.default(rows, 1.0, 0, *weight, *output)
+
+    # With AVX2, oneDNN's matrix product packs the weights anew at every call, which doubles the
+    # time of a decoding step. Its 1 x 1 convolution is the same product, and keeps them packed.
+    geometry = (1, 1), (0, 0), (1, 1), 1  # strides, padding, dilations, groups
+    packed = onednn.qconv_prepack(levels[:, :, None, None], scales, 1.0, 0, *geometry, None)
+    arguments = 1.0, 0, packed, scales, zero_points, None, *geometry, *output
+
+    def convolve(rows: Tensor) -> Tensor:
+        image = rows.view(1, 1, *rows.shape).permute(0, 3, 1, 2)  # channels last
+        return onednn.qconv_pointwise.default(image, *arguments).view(len(scales), -1).T
+
+    return convolve
+
+
 class Int8Linear:
     """x @ weight.T + bias in 8-bit integers, from and to float32."""
 
     def __init__(self, bias: Tensor | None, levels: Tensor, scales: Tensor, sums: Tensor) -> None:
-        self._packed = torch.ops.onednn.qlinear_prepack(levels, None)
-        self._scales, self._sums = scales.clone(), sums.clone()
+        self._product, self._sums = _integer_product(levels, scales.clone()), sums.clone()
         self._bias = torch.zeros_like(scales) if bias is None else bias.float()
-        self._zero_points = torch.zeros(len(scales), dtype=torch.long)
 
     def __call__(self, inputs: Tensor) -> Tensor:
         rows = quantize_rows(inputs.reshape(-1, inputs.shape[-1]))
         trailer = rows.view(torch.float32)
-        outputs = torch.ops.onednn.qlinear_pointwise.default(
-            *(rows, 1.0, 0, self._packed, self._scales, self._zero_points),
-            *(None, 1.0, 0, torch.float32, "none", [], ""),
-        )
+        outputs = self._product(rows)
         # inputs = scale * levels + minimum, row by row.
         torch.addcmul(self._bias, outputs, trailer[:, -2:-1], out=outputs)
         return outputs.addcmul_(trailer[:, -1:], self._sums).view(*inputs.shape[:-1], -1)

@@ -76,8 +76,8 @@ class Objective:
     def next_scores(self, logits: Tensor, prefixes: Prefixes) -> tuple[Tensor, Tensor]:
         """Each next token's log-probability, and what it adds to the sum: [rows, vocabulary]."""
         masked = self._masks[prefixes.length == 0].to(logits.device)
-        logprobs = logits.float().index_fill(1, masked, -torch.inf).log_softmax(1)
-        scores = logprobs
+        allowed = logits.to(torch.float32, copy=True).index_fill_(1, masked, -torch.inf)
+        scores = logprobs = torch.log_softmax(allowed, 1, out=allowed)
         if self.vocabulary is not None:
             scores = self.vocabulary.add_bonus(logprobs, prefixes.phrases, prefixes.held)
         # The end token keeps its true probability where it is the only one allowed.
