@@ -14,13 +14,12 @@ from asr.evaluation.normalizers import Normalizer, get_normalizer
 from asr.evaluation.scoring import output_languages
 from asr.evaluation.test_sets import TestSet, Utterance
 from asr.models.interface import Encoding
-from asr.transcription.assembly import TranscriptBuilder
+from asr.transcription.assembly import assemble
 from asr.transcription.batching import plan_batches
 from asr.transcription.decoding import DecodedWindow
 from asr.transcription.options import Progress
-from asr.transcription.pipeline import Ending
 from asr.transcription.recognizer import Recognizer
-from asr.transcription.results import Failure, Transcript
+from asr.transcription.results import Failure, Segment, Transcript
 from asr.transcription.workers import Job, Result
 
 _POOLS = 3  # a batch's work depends on its errors, so each worker needs several to even that out
@@ -61,23 +60,24 @@ def listen(
     events = recognizer.decode(sources, checked, progress=progress, keep_encodings=True)
     pool: list[Heard] = []
     windows: list[DecodedWindow] = []
-    builder, seconds = None, 0.0
+    seconds = 0.0
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        for number, (index, event) in enumerate(events):
-            builder = builder or TranscriptBuilder(sources[index], settings)
-            if isinstance(event, Ending):
-                result = builder.finish(event)
-                windows = [] if isinstance(result, Failure) else windows
-                utterance = test_set.utterances[index]
-                pool.append(Heard(utterance, result, windows, normalizer, languages[index]))
-                builder, windows = None, []
-                if seconds >= _POOLS * recognizer.workers.pool_seconds:
-                    yield pool
-                    pool, seconds = [], 0.0
-            elif builder.add(event):
-                spill = len(windows) >= _WINDOWS_IN_MEMORY
-                windows.append(_on_disk(event, Path(folder, str(number))) if spill else event)
-                seconds += event.end - event.start
+
+        def keep(index: int, window: DecodedWindow, segment: Segment) -> None:
+            path = Path(folder, f"{index}-{segment.id}")
+            windows.append(window if segment.id < _WINDOWS_IN_MEMORY else _on_disk(window, path))
+
+        results = assemble(events, sources, settings, keep)
+        for result, utterance, language in zip(
+            results, test_set.utterances, languages, strict=True
+        ):
+            kept = [] if isinstance(result, Failure) else windows.copy()
+            windows.clear()
+            pool.append(Heard(utterance, result, kept, normalizer, language))
+            seconds += sum(window.end - window.start for window in kept)
+            if seconds >= _POOLS * recognizer.workers.pool_seconds:
+                yield pool
+                pool, seconds = [], 0.0
         yield pool
 
 

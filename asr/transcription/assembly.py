@@ -1,7 +1,7 @@
 """Putting a recording's decoded windows together as its transcript."""
 
 import heapq
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -21,7 +21,24 @@ class _Choice(NamedTuple):
     before: int  # an index into the choices after the window before
 
 
-class TranscriptBuilder:
+def assemble(
+    events: Iterable[tuple[int, DecodedWindow | Ending]],
+    sources: Sequence[Source],
+    settings: dict[str, Any],
+    on_words: Callable[[int, DecodedWindow, Segment], None],
+) -> Iterator[Transcript | Failure]:
+    """Each source's result, from a pipeline's events. `on_words` sees each window with words."""
+    builder = None
+    for index, event in events:
+        builder = builder or _TranscriptBuilder(sources[index], settings)
+        if isinstance(event, Ending):
+            yield builder.finish(event)
+            builder = None
+        elif segment := builder.add(event):
+            on_words(index, event, segment)
+
+
+class _TranscriptBuilder:
     def __init__(self, source: Source, settings: dict[str, Any]) -> None:
         self._source, self._settings = source, settings
         self._segments: list[Segment] = []

@@ -13,7 +13,7 @@ import numpy as np
 from asr.audio import SAMPLE_RATE
 from asr.audio.reading import probe
 from asr.errors import AudioError, UsageError
-from asr.transcription.assembly import TranscriptBuilder, merge_channels
+from asr.transcription.assembly import assemble, merge_channels
 from asr.transcription.cluster import ClusterWorkers
 from asr.transcription.decoding import DecodedWindow
 from asr.transcription.journal import Journal
@@ -94,17 +94,11 @@ class Recognizer:
         settings = self.settings(**options)
         events = self.decode(sources, self.check(**options), resume=resume, progress=progress)
 
-        def results() -> Iterator[Transcript | Failure]:
-            builder = None
-            for index, event in events:
-                builder = builder or TranscriptBuilder(sources[index], settings)
-                if isinstance(event, Ending):
-                    yield builder.finish(event)
-                    builder = None
-                elif (segment := builder.add(event)) and on_segment is not None:
-                    on_segment(index, segment)
+        def announce(index: int, window: DecodedWindow, segment: Segment) -> None:
+            if on_segment is not None:
+                on_segment(index, segment)
 
-        return results()
+        return assemble(events, sources, settings, announce)
 
     def decode(
         self,
