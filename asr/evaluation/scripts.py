@@ -4,7 +4,8 @@ import unicodedata
 
 import regex
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+from asr.transcription.scripts import UNSPACED_SCRIPTS as _UNSPACED
+
 _CHARACTER = regex.compile(rf"[{_UNSPACED}]\p{{M}}*")
 _GAP = regex.compile(rf"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")
 # A word as written, with its punctuation; or one character of a script without spaces.

@@ -13,7 +13,7 @@ from asr.reports.verdicts import advice, evidence, fault_name, recommendation, s
 
 _COLOURS = {"search": "yellow", "model": "magenta", "unscored": "dim"}
 _UTTERANCES, _ERRORS = 10, 12  # shown in full; --json and --html have them all
-_BAR = 16  # characters
+_BAR = 12  # characters: what a terminal of 80 columns has left
 
 
 def _line(text: str, style: str = "") -> Text:

@@ -1,10 +1,13 @@
 """Writing systems that put no spaces between words."""
 
-import re
+import regex
 
-# Thai, Lao, Burmese, Khmer, kana and Han.
-UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-_WIDE_PUNCTUATION = re.compile("[\u3000-\u303f\uff00-\uffef]")
+# The inside of a character class.
+UNSPACED_SCRIPTS = (
+    r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+)
+UNSPACED = regex.compile(f"[{UNSPACED_SCRIPTS}]")
+_WIDE_PUNCTUATION = regex.compile("[\u3000-\u303f・\uff00-\uffef]")
 
 
 def separator(before: str, after: str) -> str:
