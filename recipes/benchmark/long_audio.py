@@ -4,14 +4,13 @@ FOLDER holds NAME.flac beside NAME.txt at 16 kHz, such as `clips` from prepare.p
 """
 
 import argparse
-import sys
 import tempfile
 from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 import soundfile
-from race import run
+from processes import ASR, transcribe
 
 import asr
 from asr.evaluation.alignment import edit_chunks
@@ -76,8 +75,8 @@ def main() -> None:
             return
         for hours in (0.5, 10):
             build(clips, path, hours * 3600, arguments.pause)
-            command = [sys.executable, "-m", "asr", "transcribe", "--model", arguments.model]
-            seconds, gigabytes, _ = run(command, [path])
+            command = [*ASR, "transcribe", "--model", arguments.model]
+            seconds, gigabytes, _ = transcribe(command, [path])
             print(f"{hours} hours: {seconds:.0f} s, {gigabytes:.2f} GB", flush=True)
 
 

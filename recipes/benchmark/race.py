@@ -4,12 +4,11 @@ Each is timed as a whole process, start-up included, in turn, after a warm-up on
 """
 
 import argparse
-import os
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
+
+from processes import ASR, transcribe
 
 import asr
 from asr.files import cache_folder, read_text
@@ -32,20 +31,8 @@ def peer_model(name: str) -> Path:
     return folder
 
 
-def run(command: list[object], audio: list[Path]) -> tuple[float, float, dict[str, str]]:
-    """Seconds, peak resident gigabytes, and each recording's text."""
-    with tempfile.TemporaryDirectory() as folder:
-        started = time.perf_counter()
-        # From a new folder, so that it can't go on from an interrupted race.
-        paths = [path.resolve() for path in audio]
-        arguments = [str(each) for each in (*command, "--output-dir", folder, *paths)]
-        process = subprocess.Popen(arguments, cwd=folder)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        if status:
-            sys.exit(f"{command} failed")
-        texts = {path.stem: read_text(path) for path in Path(folder).glob("*.txt")}
-    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9, texts
+def peer_command(model: str, mode: str) -> list[object]:
+    return [sys.executable, HERE / "peer.py", "--model", peer_model(model), "--mode", mode]
 
 
 def main() -> None:
@@ -73,22 +60,21 @@ def main() -> None:
     shared = ["--beam-size", arguments.beam_size]
     shared += ["--language", arguments.language] if arguments.language else []
     model = find_checkpoint(arguments.model).folder.resolve() if "/" in arguments.model else None
-    ours = [sys.executable, "-m", "asr", "transcribe", "--model", model or arguments.model, *shared]
+    ours = [*ASR, "transcribe", "--model", model or arguments.model, *shared]
     variants = {"exact": ["--exact"], "greedy": ["--beam-size", "1"]}
     runners: dict[str, list[object]] = {"asr": [*ours]}
     for name in arguments.against:
         if name in variants:
             runners[f"asr {' '.join(variants[name])}"] = [*ours, *variants[name]]
         else:
-            peer = [sys.executable, HERE / "peer.py", "--model", peer_model(arguments.model)]
-            runners[f"faster-whisper {name}"] = [*peer, "--mode", name, *shared]
+            runners[f"faster-whisper {name}"] = [*peer_command(arguments.model, name), *shared]
 
     print(f"{arguments.model}, {len(audio)} recordings\n")
     print("| System | Seconds | Times ours | WER | Peak GB |\n|---|---|---|---|---|", flush=True)
     first = None
     for name, command in runners.items():
-        run(command, [WARM_UP])
-        seconds, gigabytes, texts = run(command, audio)
+        transcribe(command, [WARM_UP])
+        seconds, gigabytes, texts = transcribe(command, audio)
         first = first or seconds
         scored = {key: texts[key] for key in references}
         wer = asr.score(references, scored, normalizer="whisper").wer if references else None

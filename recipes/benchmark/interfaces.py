@@ -1,0 +1,102 @@
+"""Time the interfaces and sizes that race.py leaves out, on a folder of NAME.flac and NAME.txt.
+
+clip      the folder's clip nearest to 5 s, as a whole process and on a loaded model
+widths    `transcribe` at widths 1, 5 and 100
+commands  `transcribe`, `evaluate` and `diagnose`
+files     `transcribe` on the folder, and on ten copies of it
+"""
+
+import argparse
+import shutil
+import statistics
+import tempfile
+import time
+import timeit
+from pathlib import Path
+
+import soundfile
+from processes import ASR, run, transcribe
+from race import peer_command, peer_model
+
+REPEATS = 5  # of one clip; the median is shown
+
+
+def show(name: str, seconds: float, baseline: float, gigabytes: float | None = None) -> None:
+    memory = "" if gigabytes is None else f"{gigabytes:.2f}"
+    print(f"| {name} | {seconds:.2f} | {seconds / baseline:.2f} | {memory} |", flush=True)
+
+
+def compare(commands: dict[str, list[object]]) -> None:
+    """Whole processes, each against the first."""
+    baseline = None
+    for name, command in commands.items():
+        seconds, gigabytes, _ = run(command)
+        baseline = baseline or seconds
+        show(name, seconds, baseline, gigabytes)
+
+
+def one_clip(path: Path, model: str, language: str) -> None:
+    flags = ["--language", language]
+    commands = {
+        "asr": [*ASR, "transcribe", "--model", model, *flags],
+        "faster-whisper": [*peer_command(model, "clips"), *flags],
+    }
+    rounds = [[transcribe(each, [path]) for each in commands.values()] for _ in range(REPEATS)]
+    medians = [
+        sorted(runs, key=lambda each: each[0])[REPEATS // 2] for runs in zip(*rounds, strict=True)
+    ]
+    for name, (seconds, gigabytes, _) in zip(commands, medians, strict=True):
+        show(f"{name}, whole process", seconds, medians[0][0], gigabytes)
+
+    # Only now: a child process starts with its parent's peak memory.
+    import peer
+
+    import asr
+
+    recognizer, other = asr.load(model), peer.load(peer_model(model), "clips")
+    calls = {
+        "asr": lambda: recognizer.transcribe(path, language=language),
+        "faster-whisper": lambda: peer.transcribe(other, path, "clips", 5, language),
+    }
+    baseline = None
+    for name, call in calls.items():
+        time.sleep(1)  # until the other's threads have stopped spinning
+        seconds = statistics.median(timeit.repeat(call, number=1, repeat=1 + REPEATS)[1:])
+        baseline = baseline or seconds
+        show(f"{name}, loaded", seconds, baseline)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("measure", choices=["clip", "widths", "commands", "files"])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--model", default="base")
+    parser.add_argument("--language", default="en")
+    arguments = parser.parse_args()
+    folder = arguments.folder.resolve()
+    clips = sorted(folder.glob("*.flac"))
+    flags = ["--model", arguments.model, "--language", arguments.language]
+    writing = [*ASR, "transcribe", *flags, "--output-dir", "."]
+
+    run([*writing, clips[0]])  # a warm-up
+    print("| Work | Seconds | Times the first | Peak GB |\n|---|---|---|---|")
+    if arguments.measure == "clip":
+        nearest = min(clips, key=lambda path: abs(soundfile.info(path).duration - 5))
+        one_clip(nearest, arguments.model, arguments.language)
+    elif arguments.measure == "widths":
+        compare({f"width {each}": [*writing, folder, "--beam-size", each] for each in (5, 1, 100)})
+    elif arguments.measure == "commands":
+        evaluate, diagnose = ([*ASR, name, folder, *flags] for name in ("evaluate", "diagnose"))
+        compare({"evaluate": evaluate, "transcribe": [*writing, folder], "diagnose": diagnose})
+    else:
+        with tempfile.TemporaryDirectory() as copies:
+            for index in range(10):
+                shutil.copytree(folder, Path(copies, str(index)))
+            sizes = {len(clips): folder, 10 * len(clips): copies}
+            compare({f"{count} files": [*writing, path] for count, path in sizes.items()})
+
+
+if __name__ == "__main__":
+    main()
