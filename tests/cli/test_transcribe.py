@@ -2,14 +2,16 @@ import errno
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from asr.cli.main import cli
-from tests.signals import clip, errors, said, save, silence
+from tests.signals import EASY, clip, errors, said, save, silence
 
 
 @pytest.fixture
@@ -96,6 +98,27 @@ def test_a_full_disk_leaves_no_half_file(run, tmp_path, samples, monkeypatch):
     assert (
         "taken from an interrupted run" in run(samples / "weather.flac", "--output-dir=out").stderr
     )
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_a_stopped_process_leaves_whole_files_and_goes_on(tiny, tmp_path, name):
+    save(tmp_path / "a.wav", clip("weather"))
+    sentences = [part for each in EASY * 12 for part in (clip(each), silence(2.5))]
+    save(tmp_path / "b.wav", np.concatenate(sentences))
+    command = [sys.executable, "-m", "asr", "transcribe", "a.wav", "b.wav", "--output-dir=out"]
+    command += ["--model=tiny", "--device=cpu", "--threads=1"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr.readline().startswith("a.wav: language")
+        process.send_signal(getattr(signal, name))
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode != 0
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["a.txt"]
+
+    again = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "a.wav: skipped" in again.stderr
+    text = (tmp_path / "out" / "b.txt").read_text()
+    assert errors(" ".join(map(said, EASY * 12)), text) < 12
 
 
 def test_odd_names_and_a_console_that_is_not_utf8(tiny, tmp_path, samples):
