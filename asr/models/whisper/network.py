@@ -21,8 +21,8 @@ POSITION_SAMPLES = 2 * HOP  # 20 ms
 SILENT_POSITIONS = 20
 FILLERS = 64
 _FEWEST_POSITIONS = 288  # the shorter the audio, the more its padding matters
-# After the first third of the layers, this share of the positions merges with a like neighbour.
-MERGED_SHARE = 0.25
+# After the first attention, this share of the positions merges with a like neighbour.
+MERGED_SHARE = 0.2
 
 # (layer, queries, keys and values side by side) and (layer, queries), to the attended values.
 SelfAttention = Callable[[int, Tensor, Tensor], Tensor]
@@ -101,8 +101,7 @@ class AudioEncoder:
         # of its span, and there are more of them. Larger models do better with the middle one.
         self._is_tiny = config["encoder_layers"] <= 4
         self._fillers = 2 * FILLERS if self._is_tiny else FILLERS
-        merging = merging and not self._is_tiny
-        self._merging_layer = config["encoder_layers"] // 3 if merging else None
+        self._merging = merging and not self._is_tiny
         self._first = weights.linear("model.encoder.conv1")
         self._second = weights.linear("model.encoder.conv2")
         self._positions = weights.tensor("model.encoder.embed_positions.weight")
@@ -136,7 +135,7 @@ class AudioEncoder:
         for index, layer in enumerate(self._layers):
             bias = pad_biases(biases) if self._sparse else None
             states = layer.attend_self(states, partial(attend, heads=self._heads, bias=bias))
-            if index == self._merging_layer:
+            if self._merging and index == 0:
                 inputs, biases, places = zip(
                     *map(self._merge, states, biases, samples), strict=True
                 )
@@ -154,9 +153,8 @@ class AudioEncoder:
         Returns the states, their bias, and the new position of each old one.
         """
         kept, states = self.positions(samples)[0], states[: len(bias)]
-        directions = F.normalize(states[:kept] - states[:kept].mean(0), dim=1)
-        likeness = (directions[0::2] * directions[1::2]).sum(1)
-        firsts = 2 * likeness.topk(int(kept * MERGED_SHARE)).indices
+        distances = (states[0:kept:2] - states[1:kept:2]).square().sum(1)
+        firsts = 2 * distances.topk(int(kept * MERGED_SHARE), largest=False).indices
         stays = torch.ones_like(bias, dtype=torch.bool).index_fill(0, firsts + 1, False)
         states = states.index_copy(0, firsts, (states[firsts] + states[firsts + 1]) / 2)
         return states[stays], bias.index_fill(0, firsts, math.log(2))[stays], stays.cumsum(0) - 1
