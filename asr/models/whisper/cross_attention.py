@@ -53,52 +53,74 @@ class FloatKeys:
         return queries @ keys.float().T
 
 
+def _transposed(matrices: Tensor) -> Tensor:
+    """`matrices.mT.contiguous()`, by the one operator that does it with vector instructions."""
+    count, rows, columns = matrices.shape
+    pixels = matrices.view(count, 1, 1, -1).permute(0, 3, 1, 2)
+    return F.channel_shuffle(pixels, rows).view(count, columns, rows)
+
+
 class ByteKeys:
     """Keys and values in 8 bits. With few beams, a step's time is the time to read them.
 
-    Both products are weighted sums of table rows. A value row is one head at one position. A key
-    row is one dimension of one head over a block of positions, which also gives each dimension
-    its own range, as keys need.
+    Both products are weighted sums of table rows. A tile of rows holds one head over a block of
+    positions, as many as a head has dimensions. A value row is one position. A key row is one
+    dimension, which also gives each dimension its own range, as keys need.
     """
 
     def __init__(self, decoder: TextDecoder, encodings: Sequence[Encoding]) -> None:
         self._heads, self._size = decoder.heads, decoder.width // decoder.heads
-        heads, size = self._heads, self._size  # a block has as many positions as a head has size
+        heads, size = self._heads, self._size
         bias = pad_biases([encoding.bias for encoding in encodings])
         self._bias = F.pad(bias, (0, -bias.shape[1] % size), value=-torch.inf)
-        shape = (len(encodings), heads, self._bias.shape[1], size + ROW_TRAILER)
-        self._tables = [torch.zeros(2, *shape, dtype=torch.uint8) for _ in decoder.layers]
-        for layer, tables in zip(decoder.layers, self._tables, strict=True):
-            for item, encoding in enumerate(encodings):
-                memory = layer.memorize(encoding.states)
-                memory = F.pad(memory, (0, 0, 0, -len(memory) % size))
-                keys, values = memory.view(-1, size, 2, heads, size).unbind(2)
-                laid_out = keys.permute(2, 0, 3, 1), values.permute(2, 0, 1, 3)
-                for table, rows in zip(tables, laid_out, strict=True):
-                    rows = quantize_rows(rows.reshape(-1, size))
-                    table[item, :, : len(memory)] = rows.view(heads, len(memory), -1)
+        self._blocks = np.array([-(-len(encoding.states) // size) for encoding in encodings])
+        self._firsts = heads * (self._blocks.cumsum() - self._blocks)  # each window's first tile
+        # One allocation, which the system takes back whole. Many would leave holes in the heap.
+        shape = len(decoder.layers), 2, heads * self._blocks.sum(), size, size + ROW_TRAILER
+        self._tables = torch.empty(shape, dtype=torch.uint8)
+        for item, (encoding, blocks) in enumerate(zip(encodings, self._blocks, strict=True)):
+            padded = torch.zeros(2, blocks * size, decoder.width)
+            keys, values = padded.view(2, blocks, size, -1)
+            for layer, tiles in zip(decoder.layers, self._tiles(item), strict=True):
+                memory = layer.memorize(encoding.states).unflatten(1, (2, -1))
+                padded[:, : len(memory)] = memory.transpose(0, 1)
+                key_tiles, value_tiles = tiles.transpose(1, 2)
+                key_tiles[:] = quantize_rows(_transposed(keys).unflatten(1, (heads, size)))
+                value_tiles[:] = quantize_rows(values.unflatten(2, (heads, size))).transpose(1, 2)
+
+    def _tiles(self, item: int) -> Tensor:
+        """A window's part of the tables: [layers, keys and values, heads, blocks, rows, bytes]."""
+        tiles = self._tables.narrow(2, self._firsts[item], self._heads * self._blocks[item])
+        return tiles.unflatten(2, (self._heads, -1))
 
     def attention_for(self, items: np.ndarray) -> CrossAttention:
-        heads, size, positions = self._heads, self._size, self._bias.shape[1]
-        windows = torch.from_numpy(items)
-        bias = self._bias[windows, None]
-        window_rows = torch.arange(heads * positions, dtype=torch.int32)
-        indices = (windows.int()[:, None] * len(window_rows) + window_rows).flatten()
+        size, blocks = self._size, self._blocks[items]
+        padded = self._bias[torch.from_numpy(items), : blocks.max() * size]
+        padded = padded.repeat(1, self._heads).view(-1, size)
+        # Only the softmax needs windows of equal length. The products read no tile of padding.
+        filled = np.arange(blocks.max()) < blocks[:, None, None]
+        row, head, block = np.nonzero(filled.repeat(self._heads, 1))
+        asker = row * self._heads + head
+        askers, places = torch.from_numpy(asker), torch.from_numpy(asker * blocks.max() + block)
+        tiles = torch.from_numpy(self._firsts[items[row]] + head * blocks[row] + block).int()
+        indices = (tiles[:, None] * size + torch.arange(size, dtype=torch.int32)).flatten()
+        bias = padded.index_select(0, places)
         key_starts = torch.arange(0, len(indices), size, dtype=torch.int32)
-        value_starts = torch.arange(0, len(indices), positions, dtype=torch.int32)
+        value_starts = key_starts[torch.from_numpy(block == 0)]
 
         def attention(layer: int, queries: Tensor) -> Tensor:
-            keys, values = self._tables[layer].flatten(1, 3)
-            repeated = queries.view(-1, 1, size).expand(-1, positions // size, -1).flatten()
-            logits = weighted_row_sums(keys, indices, key_starts, repeated)
-            weights = bias.add(logits.view(-1, heads, positions), alpha=size**-0.5).softmax(2)
-            attended = weighted_row_sums(values, indices, value_starts, weights.flatten())
-            return attended.view(queries.shape)
+            keys, values = self._tables[layer].flatten(1, 2)
+            repeated = (queries.view(-1, size) * size**-0.5).index_select(0, askers)
+            logits = weighted_row_sums(keys, indices, key_starts, repeated.flatten())
+            padded.index_copy_(0, places, logits.add_(bias))
+            weights = padded.view(len(value_starts), -1).softmax(1).view(-1, size)
+            weights = weights.index_select(0, places).flatten()
+            return weighted_row_sums(values, indices, value_starts, weights).view(queries.shape)
 
         return attention
 
     def logits(self, item: int, layer: int, head: int, queries: Tensor) -> Tensor:
-        rows = self._tables[layer][0, item, head]
-        trailer = rows.view(torch.float32)
-        keys = torch.addcmul(trailer[:, -1:], rows[:, : self._size].float(), trailer[:, -2:-1])
-        return queries @ keys.view(-1, self._size, self._size).transpose(0, 1).flatten(1)
+        tiles = self._tiles(item)[layer, 0, head]
+        trailer = tiles.view(torch.float32)
+        keys = torch.addcmul(trailer[..., -1:], tiles[..., : self._size], trailer[..., -2:-1])
+        return queries @ keys.transpose(0, 1).flatten(1)

@@ -9,10 +9,12 @@ from torch import Tensor
 
 from asr.models.interface import Encoding
 from asr.models.kernels import Linear
+from asr.models.precision import Precision
 from asr.models.whisper.cross_attention import AudioKeys
 from asr.models.whisper.network import TextDecoder, attend
 
-_GATHERED_TOKENS = 1 << 13  # cached tokens gathered at once, to bound memory at any width
+# Cached tokens that are gathered at once. On a processor they should stay in its cache.
+_CPU_GATHERED_TOKENS, _DEVICE_GATHERED_TOKENS = 1 << 9, 1 << 16
 _SMOOTHING = 7  # frames over which attention is averaged
 
 
@@ -22,10 +24,11 @@ class TokenCache:
     Choosing beams copies only indices, and memory follows the tokens that are still in use.
     """
 
-    def __init__(self, network: TextDecoder, rows: int, like: Tensor) -> None:
-        self._heads = network.heads
-        self._entries = [like.new_empty(0, 2 * network.width) for _ in network.layers]
-        self._device = like.device
+    def __init__(self, network: TextDecoder, rows: int, precision: Precision) -> None:
+        self._heads, self._device = network.heads, precision.device
+        dtype = torch.float16 if precision.name == "int8" else precision.dtype
+        empty = torch.empty(0, 2 * network.width, dtype=dtype, device=self._device)
+        self._entries = [empty] * len(network.layers)
         self._free = np.zeros(0, np.int64)
         self.history = np.zeros((rows, 0), np.int64)  # [rows, tokens], indices of entries
 
@@ -46,10 +49,12 @@ class TokenCache:
         self._indices = torch.from_numpy(self.history).to(self._device)
 
     def attend(self, layer: int, queries: Tensor, memory: Tensor) -> Tensor:
-        entries = self._entries[layer].index_copy_(0, self._indices[:, -1], memory[:, 0])
-        rows = max(1, _GATHERED_TOKENS // self.history.shape[1])
+        entries = self._entries[layer]
+        entries.index_copy_(0, self._indices[:, -1], memory[:, 0].to(entries.dtype))
+        tokens = _CPU_GATHERED_TOKENS if entries.is_cpu else _DEVICE_GATHERED_TOKENS
+        rows = max(1, tokens // self.history.shape[1])
         parts = [
-            attend(part, torch.embedding(entries, indices), self._heads)
+            attend(part, torch.embedding(entries, indices).to(queries.dtype), self._heads)
             for part, indices in zip(queries.split(rows), self._indices.split(rows), strict=True)
         ]
         return parts[0] if len(parts) == 1 else torch.cat(parts)
@@ -63,11 +68,12 @@ class WhisperDecoder:
         keys: AudioKeys,
         encodings: Sequence[Encoding],
         alignment_heads: Sequence[tuple[int, int]],
+        precision: Precision,
     ) -> None:
         self._network, self._output_layer, self._keys = network, output_layer, keys
         self._encodings, self._alignment_heads = encodings, alignment_heads
-        self._device = encodings[0].states.device
-        self._cache = TokenCache(network, len(encodings), encodings[0].states)
+        self._device = precision.device
+        self._cache = TokenCache(network, len(encodings), precision)
         self._items = np.arange(len(encodings))
         # For each step, the alignment heads' queries [rows, heads, head size]. With these, word
         # times need no second pass through the network.

@@ -79,7 +79,12 @@ class WhisperMemory:
         )
         # Every prompt begins with the start token, whose state also tells the language.
         self._started = WhisperDecoder(
-            model.network, model.output_layer, keys, encodings, model.alignment_heads
+            model.network,
+            model.output_layer,
+            keys,
+            encodings,
+            model.alignment_heads,
+            model.precision,
         )
         self._states, _ = self._started.feed(torch.full((len(encodings),), model.prompts.start))
 
