@@ -87,10 +87,12 @@ def _integer_product(levels: Tensor, scales: Tensor) -> Linear:
     geometry = (1, 1), (0, 0), (1, 1), 1  # strides, padding, dilations, groups
     packed = onednn.qconv_prepack(levels[:, :, None, None], scales, 1.0, 0, *geometry, None)
     arguments = 1.0, 0, packed, scales, zero_points, None, *geometry, *output
+    convolution, outputs = onednn.qconv_pointwise.default, len(scales)
 
     def convolve(rows: Tensor) -> Tensor:
-        image = rows.view(1, 1, *rows.shape).permute(0, 3, 1, 2)  # channels last
-        return onednn.qconv_pointwise.default(image, *arguments).view(len(scales), -1).T
+        count, size = rows.shape  # as one line of pixels, with its channels last
+        image = rows.as_strided((1, size, 1, count), (count * size, 1, count * size, size))
+        return convolution(image, *arguments).permute(0, 2, 3, 1).view(count, outputs)
 
     return convolve
 
@@ -104,8 +106,8 @@ class Int8Linear:
 
     def __call__(self, inputs: Tensor) -> Tensor:
         rows = quantize_rows(inputs.reshape(-1, inputs.shape[-1]))
-        trailer = rows.view(torch.float32)
+        _, scale, minimum = rows.view(torch.float32).tensor_split((-2, -1), 1)
         outputs = self._product(rows)
         # inputs = scale * levels + minimum, row by row.
-        torch.addcmul(self._bias, outputs, trailer[:, -2:-1], out=outputs)
-        return outputs.addcmul_(trailer[:, -1:], self._sums).view(*inputs.shape[:-1], -1)
+        torch.addcmul(self._bias, outputs, scale, out=outputs)
+        return outputs.addcmul_(minimum, self._sums).view(*inputs.shape[:-1], -1)

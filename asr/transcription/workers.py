@@ -1,6 +1,7 @@
 """Where batches run: on this computer's threads."""
 
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -68,11 +69,21 @@ class LocalWorkers:
         self.count = min(self._threads, _MOST_WORKERS) if on_processor else 1
         self.pool_seconds = WORKER_SECONDS * (self.count if on_processor else 12)
         self._pool = ThreadPoolExecutor(self.count, "asr-worker")
+        self._in_caller = threading.Lock()
 
     def submit(
         self, job: Job[Result], batch: Sequence[Any], *arguments: Any, alone: bool = False
     ) -> Future[list[Result]]:
         threads = self._threads if alone else self._threads // self.count
+        # The caller has OpenMP threads already. With a second set, all of them would sleep
+        # between operators rather than spin, and two would be slower than one.
+        if alone and threads == torch.get_num_threads() and self._in_caller.acquire(blocking=False):
+            try:
+                done: Future[list[Result]] = Future()
+                done.set_result(self._run(threads, job, batch, arguments))
+                return done
+            finally:
+                self._in_caller.release()
         return self._pool.submit(self._run, threads, job, batch, arguments)
 
     @torch.inference_mode()

@@ -16,7 +16,7 @@ from asr.models.whisper.network import CrossAttention, TextDecoder, attend, pad_
 
 class AudioKeys(Protocol):
     def attention_for(self, items: np.ndarray) -> CrossAttention:
-        """Attention for queries [rows, 1, width], where row i belongs to the window items[i]."""
+        """Attention for queries [rows, tokens, width]. `items` has the window of each in turn."""
 
     def logits(self, item: int, layer: int, head: int, queries: Tensor) -> Tensor:
         """One head's unscaled logits [tokens, positions] for its queries [tokens, head size]."""
@@ -41,10 +41,10 @@ class FloatKeys:
         places = torch.from_numpy((items - windows.start) * shape[1] + ranks).to(self._bias.device)
 
         def attention(layer: int, queries: Tensor) -> Tensor:
-            grid = queries.new_zeros(shape[0] * shape[1], 1, queries.shape[2])
-            grid = grid.index_copy_(0, places, queries).view(*shape, -1)
+            grid = queries.new_zeros(shape[0] * shape[1], queries.shape[2])
+            grid = grid.index_copy_(0, places, queries.flatten(0, 1)).view(*shape, -1)
             attended = attend(grid, self._memory[layer][windows], self._heads, self._bias[windows])
-            return attended.flatten(0, 1)[places, None]
+            return attended.flatten(0, 1)[places].view(queries.shape)
 
         return attention
 

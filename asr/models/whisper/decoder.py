@@ -32,31 +32,33 @@ class TokenCache:
         self._free = np.zeros(0, np.int64)
         self.history = np.zeros((rows, 0), np.int64)  # [rows, tokens], indices of entries
 
-    def add_token(self) -> None:
-        """Give each row an entry for one more token."""
-        rows = len(self.history)
-        if len(self._free) < rows:
+    def add_tokens(self, count: int) -> None:
+        """Give each row entries for `count` more tokens."""
+        added = len(self.history) * count
+        if len(self._free) < added:
             used = np.unique(self.history)
             capacity = len(self._entries[0])
-            if (needed := len(used) + 4 * rows) > capacity:
+            if (needed := len(used) + 4 * added) > capacity:
                 capacity = needed * 3 // 2
                 for layer, entries in enumerate(self._entries):
                     self._entries[layer] = entries.new_empty(capacity, entries.shape[1])
                     self._entries[layer][: len(entries)] = entries
             self._free = np.setdiff1d(np.arange(capacity), used, assume_unique=True)
-        self.history = np.column_stack([self.history, self._free[:rows]])
-        self._free = self._free[rows:]
+        new, self._free = self._free[:added], self._free[added:]
+        self.history = np.column_stack([self.history, new.reshape(-1, count)])
+        self._new = torch.from_numpy(new).to(self._device)
         self._indices = torch.from_numpy(self.history).to(self._device)
 
     def attend(self, layer: int, queries: Tensor, memory: Tensor) -> Tensor:
+        """For the new tokens' queries [rows, count, width], keys and values."""
         entries = self._entries[layer]
-        entries.index_copy_(0, self._indices[:, -1], memory[:, 0].to(entries.dtype))
+        entries.index_copy_(0, self._new, memory.flatten(0, 1).to(entries.dtype))
         tokens = _CPU_GATHERED_TOKENS if entries.is_cpu else _DEVICE_GATHERED_TOKENS
         rows = max(1, tokens // self.history.shape[1])
-        parts = [
-            attend(part, torch.embedding(entries, indices).to(queries.dtype), self._heads)
-            for part, indices in zip(queries.split(rows), self._indices.split(rows), strict=True)
-        ]
+        parts = []
+        for first in range(0, len(self.history), rows):
+            past = torch.embedding(entries, self._indices[first : first + rows]).to(queries.dtype)
+            parts.append(attend(queries[first : first + rows], past, self._heads, causal=True))
         return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
@@ -75,38 +77,43 @@ class WhisperDecoder:
         self._device = precision.device
         self._cache = TokenCache(network, len(encodings), precision)
         self._items = np.arange(len(encodings))
+        self._unread = torch.zeros(len(encodings), 0, dtype=torch.long)
+        self._head_indices = torch.tensor(alignment_heads, device=self._device).T
         # For each step, the alignment heads' queries [rows, heads, head size]. With these, word
         # times need no second pass through the network.
         self._queries: list[Tensor] = []
 
-    def fork(self) -> "WhisperDecoder":
-        """An independent decoder in the same state."""
+    def fork(self, prompts: Tensor) -> "WhisperDecoder":
+        """An independent decoder, which reads `prompts` [rows, length] with its first token."""
         other = copy(self)
-        other._cache, other._queries = deepcopy(self._cache), list(self._queries)
+        other._cache, other._queries, other._unread = deepcopy(self._cache), [], prompts
         return other
 
     def feed(self, tokens: Tensor) -> tuple[Tensor, list[Tensor]]:
         """Append a token to each row: the final states, and each layer's queries to the audio."""
+        tokens = torch.column_stack([self._unread, tokens])
+        self._unread = tokens[:, :0]
         position = self._cache.history.shape[1]
-        self._cache.add_token()
-        attention = self._keys.attention_for(self._items)
+        self._cache.add_tokens(tokens.shape[1])
+        attention = self._keys.attention_for(self._items.repeat(tokens.shape[1]))
         asked = []
 
         def attend_audio(layer: int, queries: Tensor) -> Tensor:
-            asked.append(queries.view(len(queries), self._network.heads, -1))
+            asked.append(queries)
             return attention(layer, queries)
 
-        tokens = tokens.to(self._device)[:, None]
-        return self._network(tokens, position, self._cache.attend, attend_audio)[:, 0], asked
+        states = self._network(tokens.to(self._device), position, self._cache.attend, attend_audio)
+        return states[:, -1], asked
 
     def advance(self, tokens: Tensor) -> Tensor:
         states, asked = self.feed(tokens)
-        queries = [asked[layer][:, head] for layer, head in self._alignment_heads]
-        self._queries.append(torch.stack(queries, 1).half())
+        # [rows, layers, heads, head size]
+        queries = torch.stack(asked, 1)[:, :, -1].unflatten(2, (self._network.heads, -1))
+        self._queries.append(queries[:, *self._head_indices].half())
         return self._output_layer(states)
 
     def select(self, parents: Tensor) -> None:
-        self._items = self._items[parents.numpy()]
+        self._items, self._unread = self._items[parents.numpy()], self._unread[parents]
         self._cache.history = self._cache.history[parents.numpy()]
 
     def attention(self, item: int, rows: Sequence[int]) -> np.ndarray:

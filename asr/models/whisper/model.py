@@ -96,11 +96,8 @@ class WhisperMemory:
         return logits[:, columns].softmax(1).numpy(), no_speech.numpy()
 
     def decoder(self, languages: Sequence[str], task: str) -> WhisperDecoder:
-        decoder = self._started.fork()
         prompts = [self._model.prompts.prompt(language, task) for language in languages]
-        for tokens in torch.tensor(prompts).T[1:]:
-            decoder.feed(tokens)
-        return decoder
+        return self._started.fork(torch.tensor(prompts)[:, 1:])
 
 
 load = Whisper

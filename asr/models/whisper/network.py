@@ -34,15 +34,16 @@ def attend(
 ) -> Tensor:
     """Attention of [batch, queries, width] over keys and values [batch, positions, 2 * width].
 
-    `bias` [batch, positions] is added to the logits.
+    `bias` [batch, positions] is added to the logits. With `causal`, the queries are those of the
+    last positions, and none sees a later one.
     """
+    mask = None if bias is None else bias[:, None, None]
+    count, positions = queries.shape[1], memory.shape[1]
+    if causal and count > 1:
+        mask = memory.new_ones(count, positions, dtype=torch.bool).tril(positions - count)
     keys, values = memory.unflatten(2, (2, heads, -1)).permute(2, 0, 3, 1, 4)
     attended = F.scaled_dot_product_attention(
-        queries.unflatten(2, (heads, -1)).transpose(1, 2),
-        keys,
-        values,
-        None if bias is None else bias[:, None, None],
-        is_causal=causal,
+        queries.unflatten(2, (heads, -1)).transpose(1, 2), keys, values, mask
     )
     return attended.transpose(1, 2).flatten(2)
 
