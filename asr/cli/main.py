@@ -50,8 +50,6 @@ def main() -> None:
     # Importing torch makes a million objects that live to the end. At its usual pace the
     # collector walks them again and again, and once more on the way out: a second in all.
     gc.set_threshold(100_000)
-    # torch then asks Linux for huge pages, which halves the page faults.
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     try:
         cli(prog_name="asr")
     except SystemExit as ending:

@@ -75,8 +75,7 @@ class LocalWorkers:
         self, job: Job[Result], batch: Sequence[Any], *arguments: Any, alone: bool = False
     ) -> Future[list[Result]]:
         threads = self._threads if alone else self._threads // self.count
-        # The caller has OpenMP threads already. With a second set, all of them would sleep
-        # between operators rather than spin, and two would be slower than one.
+        # The caller has OpenMP threads already. A second set would cost a clip a tenth more time.
         if alone and threads == torch.get_num_threads() and self._in_caller.acquire(blocking=False):
             try:
                 done: Future[list[Result]] = Future()
