@@ -7,8 +7,8 @@ import os
 from importlib import import_module
 from typing import Any
 
-# torch reads both once, as it starts. Huge pages halve the page faults. By default, OpenMP's
-# threads wait for each other by spinning for milliseconds, which triples the time on a busy machine.
+# torch reads both once, as it starts. Huge pages halve the page faults. OpenMP's threads
+# otherwise spin for milliseconds as they wait, which triples the time on a busy machine.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 os.environ.setdefault("GOMP_SPINCOUNT", "500")
 

@@ -48,4 +48,7 @@ def choose_precision(device: str | None, name: str | None, exact: bool = False) 
         raise UsageError("int8 needs an x86 processor with AVX2")
     if name != "int8" and name not in _FLOATS:
         raise UsageError(f"the precision is int8, bfloat16, float16 or float32, not {name!r}")
+    if chosen.type == "cuda":
+        # cuDNN compiles its attention for each new shape, and every decoding step has one.
+        torch.backends.cuda.enable_cudnn_sdp(False)
     return Precision(chosen, name)
