@@ -21,8 +21,6 @@ POSITION_SAMPLES = 2 * HOP  # 20 ms
 SILENT_POSITIONS = 20
 FILLERS = 64
 _FEWEST_POSITIONS = 288  # the shorter the audio, the more its padding matters
-# After the first attention, this share of the positions merges with a like neighbour.
-MERGED_SHARE = 0.2
 
 # (layer, queries, keys and values side by side) and (layer, queries), to the attended values.
 SelfAttention = Callable[[int, Tensor, Tensor], Tensor]
@@ -102,7 +100,11 @@ class AudioEncoder:
         # of its span, and there are more of them. Larger models do better with the middle one.
         self._is_tiny = config["encoder_layers"] <= 4
         self._fillers = 2 * FILLERS if self._is_tiny else FILLERS
-        self._merging = merging and not self._is_tiny
+        # After this layer's attention, a share of the positions merges with a like neighbour. For
+        # the work saved, base and small lose least by merging at once, and turbo by waiting.
+        layers = config["encoder_layers"]
+        layer, self._merged_share = (0, 0.2) if layers <= 12 else (layers // 3, 0.25)
+        self._merging_layer = layer if merging and not self._is_tiny else None
         self._first = weights.linear("model.encoder.conv1")
         self._second = weights.linear("model.encoder.conv2")
         self._positions = weights.tensor("model.encoder.embed_positions.weight")
@@ -136,7 +138,7 @@ class AudioEncoder:
         for index, layer in enumerate(self._layers):
             bias = pad_biases(biases) if self._sparse else None
             states = layer.attend_self(states, partial(attend, heads=self._heads, bias=bias))
-            if self._merging and index == 0:
+            if index == self._merging_layer:
                 inputs, biases, places = zip(
                     *map(self._merge, states, biases, samples), strict=True
                 )
@@ -155,7 +157,7 @@ class AudioEncoder:
         """
         kept, states = self.positions(samples)[0], states[: len(bias)]
         distances = (states[0:kept:2] - states[1:kept:2]).square().sum(1)
-        firsts = 2 * distances.topk(int(kept * MERGED_SHARE), largest=False).indices
+        firsts = 2 * distances.topk(int(kept * self._merged_share), largest=False).indices
         stays = torch.ones_like(bias, dtype=torch.bool).index_fill(0, firsts + 1, False)
         states = states.index_copy(0, firsts, (states[firsts] + states[firsts + 1]) / 2)
         return states[stays], bias.index_fill(0, firsts, math.log(2))[stays], stays.cumsum(0) - 1
