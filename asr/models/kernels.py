@@ -1,7 +1,8 @@
 """Fast x86 kernels. Every use of torch's private operators is in this file."""
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import cache, partial, reduce
+from itertools import product
 
 import torch
 import torch.nn.functional as F
@@ -12,9 +13,10 @@ from asr.models.precision import has_packed_kernels
 Linear = Callable[[Tensor], Tensor]
 
 ROW_TRAILER = 8  # bytes after each quantized row: its float32 scale and minimum
-# A 32 x 32 Hadamard matrix. Mixed signs keep a mean from piling up in its first column.
-_ROTATION = reduce(torch.kron, [torch.tensor([[1.0, 1.0], [1.0, -1.0]])] * 5) / 32**0.5
-_ROTATION *= torch.tensor([1 - 2 * (index**3 % 37 % 2) for index in range(32)])[:, None]
+
+
+def _float_product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")
 
 
 def float_linear(weight: Tensor, bias: Tensor | None) -> Linear:
@@ -26,7 +28,37 @@ def float_linear(weight: Tensor, bias: Tensor | None) -> Linear:
     if not packable:
         return partial(F.linear, weight=weight, bias=bias)
     packed = torch.ops.mkldnn._reorder_linear_weight(weight, None)
-    return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
+    return partial(_float_product, weight=packed, bias=bias)
+
+
+def has_bfloat16_products(device: torch.device) -> bool:
+    """Whether the processor multiplies bfloat16 in hardware, and oneDNN may use that."""
+    return (
+        has_packed_kernels(device)
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        and torch.cpu._is_avx512_bf16_supported()
+        and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    )
+
+
+def attend_in_bfloat16(queries: Tensor, memory: Tensor, heads: int, bias: Tensor) -> Tensor:
+    """Attention of [batch, queries, width] over keys and values [batch, positions, 2 * width].
+
+    `bias` [batch, positions] is added to the logits. Head by head, this takes under half the time
+    of torch's attention, which gains nothing from bfloat16.
+    """
+    keys, values = memory.unflatten(2, (2, heads, -1)).permute(2, 0, 3, 1, 4)
+    by_head = queries.unflatten(2, (heads, -1)).transpose(1, 2)
+    # The softmax ignores what all keys share. Without it, logits are small and round well.
+    keys = (keys - keys.mean(2, keepdim=True)).mul_(keys.shape[3] ** -0.5)
+    halved = partial(Tensor.to, dtype=torch.bfloat16, memory_format=torch.contiguous_format)
+    by_head, keys, values, bias = map(halved, (by_head, keys, values.mT, bias))
+    attended = queries.new_empty(queries.shape).unflatten(2, (heads, -1))
+    for item, head in product(range(len(queries)), range(heads)):
+        logits = _float_product(by_head[item, head], keys[item, head], bias[item])
+        weights = torch.softmax(logits, 1, out=logits)
+        attended[item, :, head] = _float_product(weights, values[item, head])
+    return attended.flatten(2)
 
 
 def quantize_rows(rows: Tensor) -> Tensor:
@@ -47,12 +79,20 @@ def weighted_row_sums(table: Tensor, indices: Tensor, starts: Tensor, weights: T
     )
 
 
+@cache
+def _rotation() -> Linear:
+    """By a 32 x 32 Hadamard matrix. Mixed signs keep a mean from piling up in one output."""
+    matrix = reduce(torch.kron, [torch.tensor([[1.0, 1.0], [1.0, -1.0]])] * 5) / 32**0.5
+    signs = torch.tensor([1 - 2 * (index**3 % 37 % 2) for index in range(32)])
+    return float_linear(matrix * signs, None)
+
+
 def spread_outliers(rows: Tensor) -> Tensor:
     """Rotate each block of 32 values, so that one large value doesn't set its whole row's range.
 
     The rotation is orthogonal: applied to both inputs and weights, it leaves products unchanged.
     """
-    return (rows.reshape(-1, 32) @ _ROTATION).view(rows.shape)
+    return _rotation()(rows.reshape(-1, 32)).view(rows.shape)
 
 
 def quantize_weight(weight: Tensor) -> dict[str, Tensor]:

@@ -8,11 +8,12 @@ import torch
 from asr.audio import SAMPLE_RATE
 from asr.models.checkpoints import Checkpoint
 from asr.models.interface import Encoding
+from asr.models.kernels import attend_in_bfloat16, has_bfloat16_products
 from asr.models.precision import Precision
 from asr.models.tokenizer import Tokenizer
 from asr.models.whisper.cross_attention import AudioKeys, ByteKeys, FloatKeys
 from asr.models.whisper.decoder import WhisperDecoder
-from asr.models.whisper.network import POSITION_SAMPLES, AudioEncoder, TextDecoder
+from asr.models.whisper.network import POSITION_SAMPLES, AudioEncoder, TextDecoder, attend
 from asr.models.whisper.prompts import Prompts
 from asr.models.whisper.weights import PreparedWeights
 
@@ -37,7 +38,9 @@ class Whisper:
         self.translates = whole and len(self.languages) > 1
 
         merging = not exact and precision.device.type == "cpu"  # a GPU would gain little
-        self.encoder = AudioEncoder(weights, config, sparse=not exact, merging=merging)
+        halved = precision.name in ("int8", "bfloat16") and has_bfloat16_products(precision.device)
+        attention = attend_in_bfloat16 if halved else attend
+        self.encoder = AudioEncoder(weights, config, not exact, merging, attention)
         self.network = TextDecoder(weights, config)
         self.output_layer = weights.output_layer(self.prompts.end + 1, self.prompts.outputs)
         control = checkpoint.tensor(weights.output_name)[self.prompts.end :]

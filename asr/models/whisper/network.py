@@ -92,8 +92,14 @@ class _DecoderLayer(_Layer):
 
 class AudioEncoder:
     def __init__(
-        self, weights: Weights, config: dict[str, Any], sparse: bool, merging: bool = False
+        self,
+        weights: Weights,
+        config: dict[str, Any],
+        sparse: bool,
+        merging: bool = False,
+        attention: Callable[..., Tensor] = attend,
     ) -> None:
+        self._attend = attention
         self._bands, self._heads = config["num_mel_bins"], config["encoder_attention_heads"]
         self._sparse = sparse
         # Multilingual tiny loops on short clips unless each filler has the mean position embedding
@@ -137,7 +143,7 @@ class AudioEncoder:
         states = pad_sequence(list(inputs), batch_first=True)
         for index, layer in enumerate(self._layers):
             bias = pad_biases(biases) if self._sparse else None
-            states = layer.attend_self(states, partial(attend, heads=self._heads, bias=bias))
+            states = layer.attend_self(states, partial(self._attend, heads=self._heads, bias=bias))
             if index == self._merging_layer:
                 inputs, biases, places = zip(
                     *map(self._merge, states, biases, samples), strict=True
