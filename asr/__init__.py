@@ -11,6 +11,8 @@ from typing import Any
 # otherwise spin for milliseconds as they wait, which triples the time on a busy machine.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 os.environ.setdefault("GOMP_SPINCOUNT", "500")
+# oneDNN keeps a kernel for each shape that it has met. Its usual 1,024 take 0.2 GB.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
 
 _HOMES = {
     "AsrError": "asr.errors",

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cache, partial, reduce
-from itertools import product
 
 import torch
 import torch.nn.functional as F
@@ -13,10 +12,13 @@ from asr.models.precision import has_packed_kernels
 Linear = Callable[[Tensor], Tensor]
 
 ROW_TRAILER = 8  # bytes after each quantized row: its float32 scale and minimum
+_LOGIT_RANGE = 70  # nats above their mean; the logits of Whisper's encoders reach about 55
 
 
-def _float_product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")
+def _float_product(
+    inputs: Tensor, weight: Tensor, bias: Tensor | None = None, activation: str = "none"
+) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, activation, [], "")
 
 
 def float_linear(weight: Tensor, bias: Tensor | None) -> Linear:
@@ -44,21 +46,28 @@ def has_bfloat16_products(device: torch.device) -> bool:
 def attend_in_bfloat16(queries: Tensor, memory: Tensor, heads: int, bias: Tensor) -> Tensor:
     """Attention of [batch, queries, width] over keys and values [batch, positions, 2 * width].
 
-    `bias` [batch, positions] is added to the logits. Head by head, this takes under half the time
+    `bias` [batch, positions] is added to the logits. Head by head, this takes a third of the time
     of torch's attention, which gains nothing from bfloat16.
     """
     keys, values = memory.unflatten(2, (2, heads, -1)).permute(2, 0, 3, 1, 4)
     by_head = queries.unflatten(2, (heads, -1)).transpose(1, 2)
-    # The softmax ignores what all keys share. Without it, logits are small and round well.
-    keys = (keys - keys.mean(2, keepdim=True)).mul_(keys.shape[3] ** -0.5)
+    # A softmax ignores what all keys share. Without that, each query's logits average 0.
+    centred = (keys - keys.mean(2, keepdim=True)).mul_(keys.shape[3] ** -0.5)
     halved = partial(Tensor.to, dtype=torch.bfloat16, memory_format=torch.contiguous_format)
-    by_head, keys, values, bias = map(halved, (by_head, keys, values.mT, bias))
-    attended = queries.new_empty(queries.shape).unflatten(2, (heads, -1))
-    for item, head in product(range(len(queries)), range(heads)):
-        logits = _float_product(by_head[item, head], keys[item, head], bias[item])
-        weights = torch.softmax(logits, 1, out=logits)
-        attended[item, :, head] = _float_product(weights, values[item, head])
-    return attended.flatten(2)
+    lefts, rights, summands = (halved(each).flatten(0, 1) for each in (by_head, centred, values))
+    # Far below 0 a sigmoid is the exponential, and oneDNN takes it inside the product.
+    shifts = (bias.float() - _LOGIT_RANGE).repeat_interleave(heads, 0)
+    sums, totals = [], []
+    for left, right, summand, shift in zip(lefts, rights, summands, shifts, strict=True):
+        weights = _float_product(left, right, shift, "sigmoid")
+        sums.append(_float_product(weights, summand.T))
+        totals.append(weights.sum(1, keepdim=True))
+    divisors = torch.stack(totals).to(queries.dtype)
+    if divisors.min() > 1e-32 and divisors.max() < 0.01:
+        attended = (torch.stack(sums) / divisors).view(by_head.shape)
+    else:  # weights vanished, or reached the bend of the sigmoid
+        attended = F.scaled_dot_product_attention(by_head, keys, values, bias[:, None, None])
+    return attended.transpose(1, 2).flatten(2)
 
 
 def quantize_rows(rows: Tensor) -> Tensor:

@@ -1,7 +1,13 @@
 import pytest
 import torch
 
-from asr.models.kernels import Int8Linear, quantize_weight, spread_outliers
+from asr.models.kernels import (
+    Int8Linear,
+    attend_in_bfloat16,
+    has_bfloat16_products,
+    quantize_weight,
+    spread_outliers,
+)
 from asr.models.precision import has_packed_kernels
 
 pytestmark = pytest.mark.skipif(not has_packed_kernels(torch.device("cpu")), reason="needs AVX2")
@@ -29,3 +35,20 @@ def test_rotation_keeps_products_and_shrinks_an_outlier():
     rotated = spread_outliers(inputs)
     assert torch.allclose(rotated @ spread_outliers(weight).T, inputs @ weight.T, atol=1e-3)
     assert rotated.abs().max() < 20
+
+
+@pytest.mark.skipif(not has_bfloat16_products(torch.device("cpu")), reason="needs bfloat16")
+@pytest.mark.parametrize(
+    ("sharpness", "shared", "shift"), [(0, 0, 0), (3, 0, 0), (3, 50, 0), (60, 0, 0), (1, 0, -200)]
+)
+def test_bfloat16_attention_is_a_softmax_for_logits_of_any_size(sharpness, shared, shift):
+    torch.manual_seed(0)
+    queries = torch.randn(2, 70, 3, 64) * sharpness
+    keys, values = torch.randn(2, 90, 3, 64) + shared, torch.randn(2, 90, 3, 64)
+    bias = torch.rand(2, 90) * 3 + shift
+    bias[1, 80:] = -torch.inf
+    logits = torch.einsum("bqhd,bkhd->bhqk", queries, keys) / 8 + bias[:, None, None]
+    expected = torch.einsum("bhqk,bkhd->bqhd", logits.softmax(3), values).flatten(2)
+    memory = torch.cat([keys.flatten(2), values.flatten(2)], 2)
+    found = attend_in_bfloat16(queries.flatten(2), memory, 3, bias)
+    assert ((found - expected).norm(dim=2) / expected.norm(dim=2)).max() < 0.03

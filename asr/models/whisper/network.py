@@ -74,7 +74,8 @@ class _Layer:
         return states + self._attention_output(attention(queries, memory))
 
     def feed_forward(self, states: Tensor) -> Tensor:
-        return states + self._narrow(F.gelu(self._widen(self._feed_norm(states))))
+        # In place: these are the largest activations, and a second copy falls out of the cache.
+        return states + self._narrow(torch.ops.aten.gelu_(self._widen(self._feed_norm(states))))
 
 
 class _DecoderLayer(_Layer):
