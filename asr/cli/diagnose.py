@@ -1,5 +1,6 @@
 """asr diagnose"""
 
+import os
 from pathlib import Path
 
 import click
@@ -14,8 +15,10 @@ def _text(given: str | None, scoring: Scoring) -> str | None:
     """The text itself, or the contents of the .txt file that it names."""
     from asr.files import read_text
 
-    if given is None or not given.lower().endswith(".txt") or not Path(given).is_file():
+    if given is None or not given.lower().endswith(".txt"):
         return given
+    if not os.path.isfile(given):  # noqa: PTH113 (Path raises on a text too long for a name)
+        raise click.UsageError(f"{given}: no such file (if these are the words, add a full stop)")
     scoring.protect([Path(given)])
     return read_text(Path(given))
 

@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import signal
 import sys
 import threading
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import Any
 
 import click
 
+from asr.cli.console import note
 from asr.cli.diagnose import diagnose
 from asr.cli.evaluate import evaluate
 from asr.cli.score import score
@@ -27,6 +29,10 @@ class _Commands(click.Group):
             raise click.UsageError(str(error)) from error
         except AsrError as error:
             raise click.ClickException(str(error)) from error
+        except KeyboardInterrupt:
+            resumes = context.invoked_subcommand in ("transcribe", "evaluate", "train")
+            note("Interrupted." + " The same command goes on from what was finished." * resumes)
+            sys.exit(128 + signal.SIGINT)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

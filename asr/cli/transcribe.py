@@ -70,7 +70,8 @@ def transcribe(
     channels: str | None,
 ) -> None:
     """Transcribe audio or video: files, folders, or - for standard input."""
-    sources, complete = _find_sources(audio, start or 0.0, end)
+    sources, failed = _find_sources(audio, start or 0.0, end)
+    inputs = len(sources) + failed
     jobs = _plan(sources, output_dir, formats, overwrite)
     if jobs:
         labels = [label.strip() for label in channels.split(",")] if channels else []
@@ -87,16 +88,18 @@ def transcribe(
                 **decoding.options,
             )
             for job, result in zip(jobs, results, strict=True):
-                complete &= output.finish(job, result)
-    if not complete:
+                failed += not output.finish(job, result)
+    if failed:
+        if inputs > 1:  # by now, their own lines may have scrolled away
+            note(f"{failed:,} of {inputs:,} inputs failed")
         sys.exit(1)
 
 
 def _find_sources(
     arguments: tuple[str, ...], start: float, end: float | None
-) -> tuple[list[Source], bool]:
-    """Each recording once, and whether every argument named one that exists."""
-    sources, complete = {}, True
+) -> tuple[list[Source], int]:
+    """Each recording once, and how many arguments name none."""
+    sources, failed = {}, 0
     for argument in dict.fromkeys(arguments):
         path = Path(argument)
         if argument == "-" or path.is_fifo():
@@ -107,10 +110,10 @@ def _find_sources(
         if not found:
             cause = "no audio or video in this folder" if path.exists() else "no such file"
             note(f"{argument}: {cause}")
-            complete = False
+            failed += 1
         for each in found:
             sources.setdefault(each.parent.resolve() / each.name, Source(each, start, end))
-    return list(sources.values()), complete
+    return list(sources.values()), failed
 
 
 def _spool(argument: str) -> Path:
@@ -205,7 +208,8 @@ def _remarks(transcript: Transcript) -> list[str]:
         remarks.append("no speech found")
     if transcript.language_probability is not None:
         probability = transcript.language_probability
-        remarks.append(f"language {transcript.language} (probability {probability:.2f})")
+        doubt = "; if that is wrong, give --language" * (probability < 0.5)
+        remarks.append(f"language {transcript.language} (probability {probability:.2f}){doubt}")
     if transcript.resumed_seconds:
         remarks.append(f"{transcript.resumed_seconds:.0f} s were taken from an interrupted run")
     return remarks

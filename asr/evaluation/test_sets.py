@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
+from asr.audio import spoken_length
 from asr.audio.extensions import AUDIO_EXTENSIONS
 from asr.errors import AsrError, AudioError, UsageError
 from asr.evaluation.entries import Columns, Entry, Reading, Reference
@@ -47,7 +48,7 @@ class TestSet:
         noun = "utterance" if self.total == 1 else "utterances"
         where = self.manifests[0] if len(self.manifests) == 1 else self.path
         part = " (without its train and dev parts)" if self.left_out else ""
-        return f"{where}{part}: {self.format}, {amount} {noun}, {self.hours:.3g} hours"
+        return f"{where}{part}: {self.format}, {amount} {noun}, {spoken_length(3600 * self.hours)}"
 
 
 def read_test_set(

@@ -78,6 +78,8 @@ def advice(diagnosis: Diagnosis) -> list[str]:
             f"Width {wider.width} gave {metric.upper()} {rates[0]} against {rates[1]}, "
             f"for {wider.cost:.1f}x the search time."
         )
+        if rates[0] != rates[1] and not summary["search"]:
+            lines[-1] += " The change comes from other texts that it found."
     if summary["search"]:
         errors = [error for each in diagnosis.utterances for error in each.errors]
         widths = [error.mended_at_width for error in errors if error.mended_at_width]
@@ -98,5 +100,7 @@ def recommendation(tuning: Tuning) -> str:
         for trial in (tuning.recommended, tuning.best)
     )
     if tuning.recommended == tuning.best:
-        return f"Use {chosen}: the best, and no cheaper setting is within noise of it."
+        narrowest = min(trial.beam_size for trial in tuning.trials) == tuning.best.beam_size
+        reason = "the cheapest" if narrowest else "no cheaper setting is within noise of it"
+        return f"Use {chosen}: the best, and {reason}."
     return f"Use {chosen}: the cheapest within noise of the best, {best}."

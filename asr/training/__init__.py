@@ -48,7 +48,7 @@ def _require(*modules: str) -> None:
             import_module(module)
         except (ImportError, OSError, RuntimeError) as error:
             if isinstance(error, ModuleNotFoundError) and error.name == module:
-                message = f"training needs {module}: pip install 'asr-beam[train]'"
+                message = f'training needs {module}: pip install ".[train]" in the checkout'
             else:  # as with PyPI's torchaudio beside a torch that was built without CUDA
                 cause = str(error).partition("\n")[0]
                 message = (

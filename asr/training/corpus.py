@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from asr.audio import SAMPLE_RATE
+from asr.audio import SAMPLE_RATE, spoken_length
 from asr.audio.reading import AudioStream
 from asr.errors import AsrError, AudioError
 from asr.evaluation.test_sets import TestSet, Utterance, read_test_set
@@ -31,7 +31,7 @@ class Split:
         sides = self.training, self.held_out.utterances
         speakers = [{each.speaker for each in side} - {None} for side in sides]
         amounts = [
-            f"{len(side):,} utterances ({sum(each.duration or 0 for each in side) / 3600:.3g} hours"
+            f"{len(side):,} utterances ({spoken_length(sum(each.duration or 0 for each in side))}"
             + (f", {len(names):,} speakers)" if names else ")")
             for side, names in zip(sides, speakers, strict=True)
         ]

@@ -88,6 +88,8 @@ class Recognizer:
         when the list of recordings may have changed. `on_segment` gets a recording's index and
         each of its segments as soon as that is final.
         """
+        if isinstance(recordings, str | Path | Source):
+            raise UsageError("transcribe_many takes a list of recordings; for one, use transcribe")
         sources = [as_source(audio) for audio in recordings]
         if channels:
             return self._by_channel(sources, channels, on_segment, resume, progress, options)
@@ -135,7 +137,7 @@ class Recognizer:
             return chosen
         if (language := self._known(chosen.language)) is None:
             known = " ".join(sorted(model.languages))
-            raise UsageError(f"{name} has no language {chosen.language!r}; it has: {known}")
+            raise UsageError(f"{name} has no language {chosen.language!r}; its codes are: {known}")
         return replace(chosen, language=language)
 
     def settings(self, **options: Any) -> dict[str, Any]:

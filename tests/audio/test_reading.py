@@ -37,6 +37,15 @@ def test_whole_files_and_ranges_keep_their_time(tmp_path, name, codec):
     assert likeness(part, SPEECH[int(13.5 * RATE) :]) > 0.9
 
 
+def test_tags_that_are_not_utf8_are_no_obstacle(tmp_path):
+    path = tmp_path / "a.wav"
+    with soundfile.SoundFile(path, "w", RATE, 1) as file:
+        file.title = "caf?"
+        file.write(SPEECH)
+    path.write_bytes(path.read_bytes().replace(b"caf?", "café".encode("latin-1")))
+    assert likeness(read(path)[0], SPEECH) > 0.99
+
+
 def test_opposite_phase_is_not_cancelled(tmp_path):
     path = save(tmp_path / "a.wav", np.stack([SPEECH, -SPEECH], 1))
     assert np.abs(read(path)[0]) == pytest.approx(np.abs(SPEECH))

@@ -45,10 +45,9 @@ def test_bad_files_are_named_and_the_others_finished(run, tmp_path, samples):
     good = samples / "weather.flac", samples / "library.flac"
     result = run(good[0], "bad.m4a", "gone.wav", good[1], "--output-dir=out", "--language=en")
     assert result.exit_code == 1
-    assert sorted(line.split(":")[0] for line in result.stderr.splitlines()) == [
-        "bad.m4a",
-        "gone.wav",
-    ]
+    *causes, closing = result.stderr.splitlines()
+    assert sorted(line.split(":")[0] for line in causes) == ["bad.m4a", "gone.wav"]
+    assert closing == "2 of 4 inputs failed"
     assert sorted(os.listdir("out")) == ["library.txt", "weather.txt"]  # noqa: PTH208
 
 
@@ -101,8 +100,8 @@ def test_a_full_disk_leaves_no_half_file(run, tmp_path, samples, monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
-def test_a_stopped_process_leaves_whole_files_and_goes_on(tiny, tmp_path, name):
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+def test_a_stopped_process_leaves_whole_files_and_goes_on(tiny, tmp_path, name, status):
     save(tmp_path / "a.wav", clip("weather"))
     sentences = [part for each in EASY * 12 for part in (clip(each), silence(2.5))]
     save(tmp_path / "b.wav", np.concatenate(sentences))
@@ -112,7 +111,7 @@ def test_a_stopped_process_leaves_whole_files_and_goes_on(tiny, tmp_path, name):
         assert process.stderr.readline().startswith("a.wav: language")
         process.send_signal(getattr(signal, name))
         assert "Traceback" not in process.stderr.read()
-    assert process.returncode != 0
+    assert process.returncode == status
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["a.txt"]
 
     again = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)

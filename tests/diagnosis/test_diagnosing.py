@@ -154,5 +154,7 @@ def test_commands_print_reports_and_json(tiny, samples, monkeypatch):
     assert keys <= set(result["utterances"][0])
     assert "[red]" in run("diagnose", samples / "hello.flac", "--reference=[red] no").stdout
     assert run("diagnose", samples / "hello.flac").exit_code == 2
+    mistyped = run("diagnose", samples / "hello.flac", "--reference", samples / "helo.txt")
+    assert (mistyped.exit_code, "no such file" in mistyped.stderr) == (2, True)
     assert "Use --beam-size" in run("tune", samples, "--limit=2", "--beam-sizes=1,2").stdout
     assert run("tune", samples, "--beam-sizes=0").exit_code == 2

@@ -231,7 +231,7 @@ def test_a_wrong_model_or_set_is_refused_before_anything_is_written(tmp_path, ch
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torchaudio", None)
-    with pytest.raises(AsrError, match=r"torchaudio: pip install 'asr-beam\[train\]'"):
+    with pytest.raises(AsrError, match=r'torchaudio: pip install "\.\[train\]"'):
         train(rnn_config(tmp_path))
     assert not (tmp_path / "run").exists()
 

@@ -61,6 +61,11 @@ def test_text_comes_before_a_long_recording_has_been_read(tiny, encoded):
     assert 0 < len(encoded) < 300
 
 
+def test_one_name_is_not_taken_for_a_list_of_letters(tiny):
+    with pytest.raises(asr.UsageError, match="list of recordings"):
+        tiny.transcribe_many("talk.flac")
+
+
 def test_a_batch_shrinks_when_memory_runs_out(tiny):
     workers = asr.load("tiny", device="cpu").workers
 
