@@ -18,7 +18,7 @@ from asr.models.whisper.prompts import Prompts
 from asr.models.whisper.weights import PreparedWeights
 
 _CPU_BATCH_BYTES = 208 << 20  # for one batch's keys, values and encoder states
-_CPU_BATCH_WINDOWS = 36  # beyond this, reading the weights once a step is no longer the cost
+_CPU_BATCH_WINDOWS = 24  # more are no faster, and the logits of their beams set the peak memory
 _DEVICE_BATCH_WINDOWS = 256
 
 
