@@ -11,8 +11,10 @@ from typing import Any
 # otherwise spin for milliseconds as they wait, which triples the time on a busy machine.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 os.environ.setdefault("GOMP_SPINCOUNT", "500")
-# oneDNN keeps a kernel for each shape that it has met. Its usual 1,024 take 0.2 GB.
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
+# oneDNN keeps a kernel for each shape that it has met, and torch a description of it in each
+# thread. At their usual 1,024 entries, these caches grow by 0.4 GB over a long recording.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
 
 _HOMES = {
     "AsrError": "asr.errors",

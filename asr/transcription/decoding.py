@@ -11,6 +11,7 @@ from asr.audio import clock
 from asr.audio.speech import FRAME_SECONDS
 from asr.models.interface import Encoding
 from asr.search import Hypothesis
+from asr.transcription.allocator import return_free_memory
 from asr.transcription.loops import sound_hypotheses, without_loop
 from asr.transcription.options import Options
 from asr.transcription.results import Alternative, Word
@@ -88,6 +89,8 @@ class _Batch:
         model = self.engine.model
         windows = [window for passage in passages for window in passage.windows]
         encodings = model.encode([window.audible() for window in windows])
+        if len(windows) > 1:  # the encoder leaves holes as large as all that the search needs
+            return_free_memory()
         memory = model.attend(encodings)
         probabilities, no_speech = memory.identify()
 

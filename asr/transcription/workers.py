@@ -13,7 +13,7 @@ from asr.errors import AsrError, UsageError
 from asr.models.checkpoints import find_checkpoint
 from asr.models.families import load_model
 from asr.models.precision import choose_precision
-from asr.transcription.allocator import return_free_memory, reuse_large_blocks
+from asr.transcription.allocator import reuse_large_blocks
 from asr.transcription.searching import Engine
 
 Result = TypeVar("Result")
@@ -99,5 +99,5 @@ class LocalWorkers:
                 if len(part) == 1:
                     raise AsrError(_NO_MEMORY) from error
                 self._largest_batch = len(part) // 2
-        return_free_memory()
+
         return results
