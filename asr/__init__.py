@@ -8,9 +8,10 @@ from importlib import import_module
 from typing import Any
 
 # torch reads both once, as it starts. Huge pages halve the page faults. OpenMP's threads
-# otherwise spin for milliseconds as they wait, which triples the time on a busy machine.
+# otherwise spin for milliseconds as they wait, which triples the time on a busy machine. With
+# much less spinning than this, they fall asleep between a decoding step's products.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-os.environ.setdefault("GOMP_SPINCOUNT", "500")
+os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 # oneDNN keeps a kernel for each shape that it has met, and torch a description of it in each
 # thread. At their usual 1,024 entries, these caches grow by 0.4 GB over a long recording.
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
