@@ -15,10 +15,10 @@ import timeit
 from pathlib import Path
 
 import soundfile
-from processes import ASR, run, transcribe
+from processes import ASR, run
 from race import peer_command, peer_model
 
-REPEATS = 5  # of one clip; the median is shown
+REPEATS = 5  # where a run is short, or the difference small; the median is shown
 
 
 def show(name: str, seconds: float, baseline: float, gigabytes: float | None = None) -> None:
@@ -26,27 +26,21 @@ def show(name: str, seconds: float, baseline: float, gigabytes: float | None = N
     print(f"| {name} | {seconds:.2f} | {seconds / baseline:.2f} | {memory} |", flush=True)
 
 
-def compare(commands: dict[str, list[object]]) -> None:
-    """Whole processes, each against the first."""
-    baseline = None
-    for name, command in commands.items():
-        seconds, gigabytes, _ = run(command)
-        baseline = baseline or seconds
-        show(name, seconds, baseline, gigabytes)
+def compare(commands: dict[str, list[object]], repeats: int = 1) -> None:
+    """Whole processes, in turn, each one's median against the first's."""
+    rounds = [[run(command)[:2] for command in commands.values()] for _ in range(repeats)]
+    medians = [statistics.median_low(runs) for runs in zip(*rounds, strict=True)]
+    for name, (seconds, gigabytes) in zip(commands, medians, strict=True):
+        show(name, seconds, medians[0][0], gigabytes)
 
 
 def one_clip(path: Path, model: str, language: str) -> None:
-    flags = ["--language", language]
+    flags = [path, "--language", language, "--output-dir", "."]
     commands = {
-        "asr": [*ASR, "transcribe", "--model", model, *flags],
-        "faster-whisper": [*peer_command(model, "clips"), *flags],
+        "asr, whole process": [*ASR, "transcribe", "--model", model, *flags],
+        "faster-whisper, whole process": [*peer_command(model, "clips"), *flags],
     }
-    rounds = [[transcribe(each, [path]) for each in commands.values()] for _ in range(REPEATS)]
-    medians = [
-        sorted(runs, key=lambda each: each[0])[REPEATS // 2] for runs in zip(*rounds, strict=True)
-    ]
-    for name, (seconds, gigabytes, _) in zip(commands, medians, strict=True):
-        show(f"{name}, whole process", seconds, medians[0][0], gigabytes)
+    compare(commands, REPEATS)
 
     # Only now: a child process starts with its parent's peak memory.
     import peer
@@ -89,7 +83,8 @@ def main() -> None:
         compare({f"width {each}": [*writing, folder, "--beam-size", each] for each in (5, 1, 100)})
     elif arguments.measure == "commands":
         evaluate, diagnose = ([*ASR, name, folder, *flags] for name in ("evaluate", "diagnose"))
-        compare({"evaluate": evaluate, "transcribe": [*writing, folder], "diagnose": diagnose})
+        commands = {"evaluate": evaluate, "transcribe": [*writing, folder], "diagnose": diagnose}
+        compare(commands, REPEATS)
     else:
         with tempfile.TemporaryDirectory() as copies:
             for index in range(10):
