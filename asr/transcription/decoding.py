@@ -19,7 +19,7 @@ from asr.transcription.searching import Engine
 from asr.transcription.windows import LIKELY, Window
 from asr.transcription.word_times import longest_gap, time_words
 
-_UNCOVERED_SECONDS = 1.4  # of speech between two tokens: about four words
+_UNCOVERED_SECONDS = 1.1  # of speech between two tokens: five quick words; sound gaps reach 1.0
 _SHORTEST_REDONE = 2.0  # seconds
 _GUESSING = 1.5  # nats a token; a part this much less likely than the whole has found nothing
 _MOST_CUTS = 5  # times that one window's parts are cut again
@@ -177,7 +177,7 @@ class _Batch:
 
         seconds, start, end = longest_gap(window, attention, model.frame_seconds)
         # A translation follows the audio more loosely.
-        if seconds < _UNCOVERED_SECONDS * (2 if self.options.task == "translate" else 1):
+        if seconds < _UNCOVERED_SECONDS * (2.5 if self.options.task == "translate" else 1):
             return _Attempt(result)
         warning = f"words may be missing from {clock(window.start + start)}"
         edge = start if start > 1 else end

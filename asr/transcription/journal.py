@@ -30,6 +30,11 @@ class Journal:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._database = sqlite3.connect(self._path, check_same_thread=False)
         self._execute("CREATE TABLE IF NOT EXISTS passages (key PRIMARY KEY, windows)")
+        # What this run adds is for the next. Used at once, for a copy of a recording, it would
+        # make results depend on which batch happened to finish first.
+        self._earlier = sum(
+            last or 0 for (last,) in self._execute("SELECT max(rowid) FROM passages")
+        )
 
     @staticmethod
     def key(passage: Passage) -> str:
@@ -39,7 +44,8 @@ class Journal:
         return digest.hexdigest()
 
     def find(self, key: str) -> list[DecodedWindow] | None:
-        rows = self._execute("SELECT windows FROM passages WHERE key = ?", [[key]])
+        query = "SELECT windows FROM passages WHERE key = ? AND rowid <= ?"
+        rows = self._execute(query, [[key, self._earlier]])
         return [_restore(window) for window in json.loads(rows[0][0])] if rows else None
 
     def add(self, entries: Sequence[tuple[str, list[DecodedWindow]]]) -> None:
@@ -47,7 +53,7 @@ class Journal:
             (key, json.dumps([asdict(replace(window, encoding=None)) for window in windows]))
             for key, windows in entries
         ]
-        self._execute("INSERT OR REPLACE INTO passages VALUES (?, ?)", rows)
+        self._execute("INSERT OR IGNORE INTO passages VALUES (?, ?)", rows)
 
     def close(self, finished: bool) -> None:
         """A finished run leaves no text behind."""
@@ -56,7 +62,7 @@ class Journal:
             with suppress(OSError):
                 self._path.unlink()
 
-    def _execute(self, statement: str, rows: Sequence[Sequence[str]] = ((),)) -> list[Any]:
+    def _execute(self, statement: str, rows: Sequence[Sequence[Any]] = ((),)) -> list[Any]:
         with suppress(sqlite3.Error), self._database:
             return [found for row in rows for found in self._database.execute(statement, row)]
         return []

@@ -55,6 +55,12 @@ def test_other_settings_or_audio_reuse_nothing(tiny):
     assert tiny.transcribe(samples * 0.9, resume=True).resumed_seconds == 0
 
 
+def test_a_copy_of_a_recording_is_not_taken_for_an_interrupted_run(tiny, monkeypatch):
+    monkeypatch.setattr(tiny.workers, "pool_seconds", 1)
+    results = tiny.transcribe_many([recording(EASY)] * 12, resume=True, language="en")
+    assert [result.resumed_seconds for result in results] == [0] * 12
+
+
 def test_text_comes_before_a_long_recording_has_been_read(tiny, encoded):
     samples = recording(EASY * 120)
     interrupt(tiny, samples, language="en")
