@@ -1,7 +1,7 @@
 """Batched beam search."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -13,6 +13,9 @@ from asr.search.pruning import Pruning
 
 _GROUP = 128  # tokens whose maximum stands for them in the first round of choosing
 
+# Parent rows, tokens, log-probabilities, and scores.
+_Extensions = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
 
 @dataclass(frozen=True)
 class Step:
@@ -20,7 +23,7 @@ class Step:
 
     prefixes: Prefixes  # live before the step
     scores: Tensor  # [prefixes, vocabulary], what each next token adds to the sum
-    candidates: Prefixes  # each item's best `width` extensions, best first
+    candidates: Prefixes  # each item's best `width` extensions and its plain one, best first
     dropped: dict[str, np.ndarray]  # for each rule by name, [candidates] that it won't extend
     live: np.ndarray  # [candidates], neither finished nor dropped
 
@@ -52,6 +55,9 @@ def beam_search(
         candidates = objective.extend(
             prefixes, *_best_extensions(prefixes, logprobs, scores, width)
         )
+        if objective.vocabulary is not None and width > 1:
+            plain = _plain_extensions(prefixes, logprobs, scores)
+            candidates = candidates.union(objective.extend(prefixes, *plain))
         ended = candidates.tokens[:, -1] == objective.end
         for row in np.flatnonzero(ended).tolist():
             finished[candidates.items[row]].append(objective.finish(candidates, row))
@@ -75,10 +81,22 @@ def beam_search(
     return finished
 
 
+def _plain_extensions(prefixes: Prefixes, logprobs: Tensor, scores: Tensor) -> _Extensions:
+    """Each item's best extension without the bonuses that may yet be taken back.
+
+    Otherwise the beginnings of terms that were never said can fill the whole beam.
+    """
+    secured = replace(prefixes, totals=prefixes.totals - prefixes.held)
+    parents, tokens, chosen, _ = _best_extensions(secured, logprobs, logprobs, 1)
+    gains = scores[torch.from_numpy(parents), torch.from_numpy(tokens)].cpu().numpy()
+    allowed = gains > -np.inf
+    return parents[allowed], tokens[allowed], chosen[allowed], gains[allowed]
+
+
 def _best_extensions(
     prefixes: Prefixes, logprobs: Tensor, scores: Tensor, width: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each item's best extensions, best first: parent rows, tokens, log-probabilities, scores.
+) -> _Extensions:
+    """Each item's best extensions, best first.
 
     An item's best `width` extensions lie in its `width` groups with the highest maxima. Taking
     maxima is ten times cheaper than a top-k over the whole vocabulary.

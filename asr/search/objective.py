@@ -38,6 +38,15 @@ class Prefixes:
     def __getitem__(self, chosen: np.ndarray | slice) -> Prefixes:
         return Prefixes(**{name: values[chosen] for name, values in vars(self).items()})
 
+    def union(self, others: Prefixes) -> Prefixes:
+        """The distinct extensions that one step made, by item and best first."""
+        both = Prefixes(
+            **{name: np.concatenate([own, vars(others)[name]]) for name, own in vars(self).items()}
+        )
+        moves = np.column_stack([both.rows[:, -1], both.tokens[:, -1]])
+        distinct = np.sort(np.unique(moves, axis=0, return_index=True)[1])
+        return both[distinct[np.lexsort((-both.totals[distinct], both.items[distinct]))]]
+
     def __len__(self) -> int:
         return len(self.items)
 

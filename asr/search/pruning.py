@@ -29,10 +29,14 @@ class Pruning:
         self, candidates: Prefixes, objective: Objective, rivals: np.ndarray
     ) -> dict[str, np.ndarray]:
         """Which candidates each rule drops. `rivals` has the finished score that each must beat."""
-        leaders = candidates.totals[np.searchsorted(candidates.items, candidates.items)]
+        firsts = np.searchsorted(candidates.items, candidates.items)
+        # A leader may owe its place to a bonus that it will lose, so the best without one stays.
+        secured = candidates.totals - candidates.held
+        surest = secured[np.lexsort((-secured, candidates.items))][firsts]
+        behind = candidates.totals < candidates.totals[firsts] - self.margin
         reach = (candidates.length + 1 + self.horizon) ** objective.alpha
         return {
-            "margin": candidates.totals < leaders - self.margin,
+            "margin": behind & (secured < surest),
             "merge": self._outdone(candidates),
             "horizon": candidates.totals / reach <= rivals,
         }

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asr.search import Objective, Vocabulary, beam_search, force
+from asr.search import Objective, Pruning, Vocabulary, beam_search, force
 from tests.tables import END, START, TableDecoder, all_sequences, listed_table, random_table
 
 WORDS = ["<end>", "Silly", "con", "Sil", "icon", "Valley", "ic"]
@@ -31,6 +31,17 @@ def test_a_phrase_overturns_the_models_choice():
 
     assert best(None) == best(Vocabulary([])) == (1, 2, END)
     assert best(Vocabulary([(3, 4, 5)], share=1)) == (3, 4, 5, END)
+
+
+@pytest.mark.parametrize("pruning", [None, Pruning(margin=0.5)])
+def test_beginnings_of_unsaid_terms_cannot_fill_the_beam(pruning):
+    words = ["<end>", "said", "a", "b", "c", "rest"]
+    first = {"said": 0.4, "a": 0.2, "b": 0.2, "c": 0.2}
+    table = listed_table(words, {"": first, "said": {"<end>": 1}})
+    vocabulary = Vocabulary([(2, 5), (3, 5), (4, 5)], share=1)
+    objective = Objective(START, END, vocabulary=vocabulary)
+    [found] = beam_search(TableDecoder(table), objective, width=2, pruning=pruning)
+    assert found[0].tokens == (1, END)
 
 
 @pytest.mark.parametrize("text", ["Sil", "Sil con", "Sil icon ic"])
