@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -76,7 +77,11 @@ class Decoding:
     def load(self) -> Recognizer:
         from asr.transcription.recognizer import load
 
-        return load(**self.loading)
+        recognizer = load(**self.loading)
+        # The imports are over. Closed audio files keep their buffers until the collector comes.
+        gc.freeze()
+        gc.set_threshold(2000)
+        return recognizer
 
 
 def decoding_flags(command: Callable[..., None]) -> Callable[..., None]:
