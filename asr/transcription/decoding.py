@@ -19,7 +19,8 @@ from asr.transcription.searching import Engine
 from asr.transcription.windows import LIKELY, Window
 from asr.transcription.word_times import longest_gap, time_words
 
-_UNCOVERED_SECONDS = 1.1  # of speech between two tokens: five quick words; sound gaps reach 1.0
+_UNCOVERED_SECONDS = 1.4  # of speech between two tokens: about four words
+_DOUBTFUL_SECONDS = 1.1  # either five quick words or one slow one
 _SHORTEST_REDONE = 2.0  # seconds
 _GUESSING = 1.5  # nats a token; a part this much less likely than the whole has found nothing
 _MOST_CUTS = 5  # times that one window's parts are cut again
@@ -66,6 +67,7 @@ class _Attempt:
     result: DecodedWindow
     parts: Sequence[Window] = ()  # to decode instead, if something looks wrong
     broken: bool = False  # the parts are better whatever they say
+    fewest_found: int = 2  # more words that the parts must otherwise have
 
 
 @dataclass(frozen=True)
@@ -177,13 +179,16 @@ class _Batch:
 
         seconds, start, end = longest_gap(window, attention, model.frame_seconds)
         # A translation follows the audio more loosely.
-        if seconds < _UNCOVERED_SECONDS * (2.5 if self.options.task == "translate" else 1):
+        seconds /= 2 if self.options.task == "translate" else 1
+        if seconds < _DOUBTFUL_SECONDS:
             return _Attempt(result)
         warning = f"words may be missing from {clock(window.start + start)}"
         edge = start if start > 1 else end
         parts = (
             _halves(window, edge - 1, edge + 1) if edge < window.seconds - 1 else _halves(window)
         )
+        if seconds < _UNCOVERED_SECONDS:  # a cut through a slow word adds a word or two as well
+            return _Attempt(result, parts, fewest_found=4)
         return _Attempt(replace(result, warning=f"{warning} to {clock(window.start + end)}"), parts)
 
 
@@ -201,7 +206,8 @@ def _better(attempt: _Attempt, parts: list[DecodedWindow]) -> list[DecodedWindow
     """The parts if they found more words. Otherwise the whole, which had more context."""
     whole = attempt.result
     sure = [part for part in parts if part.avg_logprob > whole.avg_logprob - _GUESSING]
-    if attempt.broken or sum(len(part.words) for part in sure) > len(whole.words) + 1:
+    found = sum(len(part.words) for part in sure) - len(whole.words)
+    if attempt.broken or found >= attempt.fewest_found:
         return [replace(part, language_probability=whole.language_probability) for part in parts]
     # Where a second look found nothing more and nothing amiss, no words were missing.
     amiss = len(sure) < len(parts) or any(part.warning for part in parts)
