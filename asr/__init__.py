@@ -13,7 +13,7 @@ from typing import Any
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 # oneDNN keeps a kernel for each shape that it has met, and torch a description of it in each
-# thread. At their usual 1,024 entries, these caches grow by 0.4 GB over a long recording.
+# thread. At their usual 1,024 entries, these caches keep growing over hours of audio.
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
 os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
 

@@ -86,7 +86,7 @@ def _plain_extensions(prefixes: Prefixes, logprobs: Tensor, scores: Tensor) -> _
 
     Otherwise the beginnings of terms that were never said can fill the whole beam.
     """
-    secured = replace(prefixes, totals=prefixes.totals - prefixes.held)
+    secured = replace(prefixes, totals=prefixes.secured)
     parents, tokens, chosen, _ = _best_extensions(secured, logprobs, logprobs, 1)
     gains = scores[torch.from_numpy(parents), torch.from_numpy(tokens)].cpu().numpy()
     allowed = gains > -np.inf

@@ -54,6 +54,11 @@ class Prefixes:
     def length(self) -> int:
         return self.tokens.shape[1]
 
+    @property
+    def secured(self) -> np.ndarray:
+        """[rows], the sums without the bonuses that may yet be taken back."""
+        return self.totals - self.held
+
 
 @dataclass(frozen=True)
 class Objective:

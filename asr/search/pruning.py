@@ -31,17 +31,17 @@ class Pruning:
         """Which candidates each rule drops. `rivals` has the finished score that each must beat."""
         firsts = np.searchsorted(candidates.items, candidates.items)
         # A leader may owe its place to a bonus that it will lose, so the best without one stays.
-        secured = candidates.totals - candidates.held
+        secured = candidates.secured
         surest = secured[np.lexsort((-secured, candidates.items))][firsts]
         behind = candidates.totals < candidates.totals[firsts] - self.margin
         reach = (candidates.length + 1 + self.horizon) ** objective.alpha
         return {
             "margin": behind & (secured < surest),
-            "merge": self._outdone(candidates),
+            "merge": self._outdone(candidates, firsts),
             "horizon": candidates.totals / reach <= rivals,
         }
 
-    def _outdone(self, candidates: Prefixes) -> np.ndarray:
+    def _outdone(self, candidates: Prefixes, firsts: np.ndarray) -> np.ndarray:
         """Prefixes that differ only further back mostly go on alike, so the worse stays worse."""
         outdone = np.zeros(len(candidates), bool)
         if candidates.length <= _SHARED_TOKENS + _LAGS[-1]:
@@ -63,5 +63,5 @@ class Pruning:
                 best = max(met)[0]
                 outdone[[row for total, row, _ in met if total < best - self.merge - 1e-4]] = True
         # Two rows can outdo each other at different points; the leader always goes on.
-        outdone[np.searchsorted(candidates.items, candidates.items)] = False
+        outdone[firsts] = False
         return outdone

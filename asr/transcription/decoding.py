@@ -182,13 +182,13 @@ class _Batch:
         seconds /= 2 if self.options.task == "translate" else 1
         if seconds < _DOUBTFUL_SECONDS:
             return _Attempt(result)
-        warning = f"words may be missing from {clock(window.start + start)}"
         edge = start if start > 1 else end
         parts = (
             _halves(window, edge - 1, edge + 1) if edge < window.seconds - 1 else _halves(window)
         )
         if seconds < _UNCOVERED_SECONDS:  # a cut through a slow word adds a word or two as well
             return _Attempt(result, parts, fewest_found=4)
+        warning = f"words may be missing from {clock(window.start + start)}"
         return _Attempt(replace(result, warning=f"{warning} to {clock(window.start + end)}"), parts)
 
 

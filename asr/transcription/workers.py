@@ -99,5 +99,4 @@ class LocalWorkers:
                 if len(part) == 1:
                     raise AsrError(_NO_MEMORY) from error
                 self._largest_batch = len(part) // 2
-
         return results
