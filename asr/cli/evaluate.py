@@ -20,8 +20,8 @@ def evaluate(path: Path, decoding: Decoding, scoring: Scoring) -> None:
     Common Voice, Sphinx, CSV or TSV. An interrupted run goes on where it stopped.
     """
     from asr.evaluation import scoring as library
-    from asr.evaluation.english import guess_language
     from asr.reports.scores import report
+    from asr.text.english import guess_language
 
     task = decoding.options["task"]
     test_set = scoring.read_test_set(path, task)

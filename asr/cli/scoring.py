@@ -14,7 +14,7 @@ import click
 
 from asr.cli.console import note, progress_bar
 from asr.errors import UsageError
-from asr.evaluation import NORMALIZERS
+from asr.text import NORMALIZERS
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

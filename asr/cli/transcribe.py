@@ -11,13 +11,13 @@ from pathlib import Path
 
 import click
 
+from asr.audio.source import Source
 from asr.cli.console import note, progress_bar
 from asr.cli.decoding import Decoding, decoding_flags
 from asr.errors import AsrError, printable
 from asr.transcription.inputs import find_recordings, output_names
-from asr.transcription.options import Source
-from asr.transcription.results import Failure, Segment, Transcript
-from asr.transcription.writers import Paragraphs, render
+from asr.transcripts.transcript import Failure, Segment, Transcript
+from asr.transcripts.writers import Paragraphs, render
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from asr.diagnosis.falls import Watcher
 from asr.diagnosis.listening import encoding_of
 from asr.diagnosis.placement import Placed
 from asr.diagnosis.spellings import Edit, Speller
-from asr.evaluation.normalizers import get_normalizer
 from asr.models.interface import SpeechDecoder
 from asr.search.forcing import Tokens
+from asr.text.normalizers import get_normalizer
 from asr.transcription.decoding import DecodedWindow
 from asr.transcription.loops import sound_hypotheses, without_loop
 from asr.transcription.options import Options

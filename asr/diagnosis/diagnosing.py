@@ -14,14 +14,14 @@ from asr.diagnosis.placement import Placed, place
 from asr.diagnosis.results import Diagnosis, Error, UnknownWord, UtteranceDiagnosis, WiderBeam
 from asr.diagnosis.spellings import splice
 from asr.errors import AudioError
-from asr.evaluation.normalizers import get_normalizer
 from asr.evaluation.results import Evaluation
 from asr.evaluation.scoring import evaluate_transcripts
 from asr.evaluation.test_sets import TestSet, Utterance, read_test_set
+from asr.text.normalizers import get_normalizer
+from asr.text.scripts import join_texts
 from asr.transcription.options import Progress
 from asr.transcription.recognizer import Audio, Recognizer, as_source
-from asr.transcription.results import Failure, Transcript
-from asr.transcription.scripts import join_texts
+from asr.transcripts.transcript import Failure, Transcript
 
 # Nats by which rounding can move the sum of one text against another's.
 _NOISE, _FLOAT32_NOISE = 0.3, 0.01

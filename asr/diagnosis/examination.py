@@ -10,9 +10,9 @@ from asr.diagnosis.falls import Watch, Watcher, shared_length
 from asr.diagnosis.placement import Placed, find_edits
 from asr.diagnosis.results import Error, Scored, Token, WindowDiagnosis
 from asr.diagnosis.spellings import Edit, splice
-from asr.evaluation.normalizers import get_normalizer
 from asr.search import Hypothesis
 from asr.search.forcing import Tokens
+from asr.text.normalizers import get_normalizer
 from asr.transcription.options import MAX_BEAM_SIZE, Options
 from asr.transcription.searching import Engine
 

@@ -10,17 +10,17 @@ from typing import Any
 
 import torch
 
-from asr.evaluation.normalizers import Normalizer, get_normalizer
 from asr.evaluation.scoring import output_languages
 from asr.evaluation.test_sets import TestSet, Utterance
 from asr.models.interface import Encoding
+from asr.text.normalizers import Normalizer, get_normalizer
 from asr.transcription.assembly import assemble
 from asr.transcription.batching import plan_batches
 from asr.transcription.decoding import DecodedWindow
 from asr.transcription.options import Progress
 from asr.transcription.recognizer import Recognizer
-from asr.transcription.results import Failure, Segment, Transcript
 from asr.transcription.workers import Job, Result
+from asr.transcripts.transcript import Failure, Segment, Transcript
 
 _POOLS = 3  # a batch's work depends on its errors, so each worker needs several to even that out
 _WINDOWS_IN_MEMORY = 40  # of one recording; the encodings of further ones wait on disk

@@ -7,10 +7,10 @@ from itertools import accumulate
 
 from asr.diagnosis.spellings import Edit
 from asr.evaluation.alignment import align_words
-from asr.evaluation.normalizers import Normalizer
-from asr.evaluation.scripts import WRITTEN_WORD
+from asr.text.characters import WRITTEN_WORD
+from asr.text.normalizers import Normalizer
+from asr.text.scripts import separator
 from asr.transcription.decoding import DecodedWindow
-from asr.transcription.scripts import separator
 
 
 @dataclass

@@ -12,11 +12,11 @@ from num2words import num2words
 from whisper_normalizer.english import EnglishNumberNormalizer
 
 from asr.evaluation.alignment import align_words
-from asr.evaluation.english import ABBREVIATIONS
-from asr.evaluation.normalizers import Normalizer
-from asr.evaluation.scripts import count_unspaced
 from asr.models.tokenizer import Tokenizer
 from asr.search.forcing import Tokens
+from asr.text.characters import count_unspaced
+from asr.text.english import ABBREVIATIONS
+from asr.text.normalizers import Normalizer
 
 _MARKS = ("", ",", ".", "?", "!")
 _UNSPACED_MARKS = ("", ",", "，", "。", "、", "?", " ")

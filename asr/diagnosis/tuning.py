@@ -22,8 +22,8 @@ from asr.search.forcing import Tokens
 from asr.transcription.decoding import DecodedWindow
 from asr.transcription.options import Options, Progress
 from asr.transcription.recognizer import Recognizer
-from asr.transcription.results import Failure, Transcript
 from asr.transcription.searching import Engine
+from asr.transcripts.transcript import Failure, Transcript
 
 _Question = tuple[float, Tokens, tuple[Edit, ...]]  # alpha, a hypothesis and its errors
 

@@ -1,5 +1,4 @@
 """Test-set readers, normalizers and metrics."""
 
 # Here, so that the command line can list them without importing any library.
-NORMALIZERS = ("default", "whisper", "none")
 TEXT_FORMATS = ("ids", "trn", "lines", "plain")

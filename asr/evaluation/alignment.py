@@ -6,8 +6,8 @@ from itertools import count, pairwise
 
 import jiwer
 
-from asr.evaluation.normalizers import Normalizer
-from asr.evaluation.scripts import WRITTEN_WORD, space_characters
+from asr.text.characters import WRITTEN_WORD, space_characters
+from asr.text.normalizers import Normalizer
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from asr.evaluation.alignment import Span, align_words, edit_chunks
 from asr.evaluation.entries import Reference
-from asr.evaluation.normalizers import get_normalizer
-from asr.evaluation.scripts import count_unspaced, unspace_characters
+from asr.text.characters import count_unspaced, unspace_characters
+from asr.text.normalizers import get_normalizer
 
 if TYPE_CHECKING:
     from sacrebleu.metrics.base import Metric

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
+from asr.audio.source import Source
 from asr.evaluation.bootstrap import Bootstrap, resample
 from asr.evaluation.metrics import (
     Counts,
@@ -16,9 +17,8 @@ from asr.evaluation.metrics import (
     score_translation,
     total,
 )
-from asr.evaluation.normalizers import get_normalizer
-from asr.transcription.options import Source
-from asr.transcription.results import Segment
+from asr.text.normalizers import get_normalizer
+from asr.transcripts.transcript import Segment
 
 _CONFUSIONS, _WORST = 100, 20  # how many the JSON lists
 

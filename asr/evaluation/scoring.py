@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from asr.errors import AsrError
-from asr.evaluation.english import guess_language
 from asr.evaluation.entries import Reference
 from asr.evaluation.metrics import Output, UtteranceScore, score_utterance
-from asr.evaluation.normalizers import get_normalizer
 from asr.evaluation.results import Evaluation, Recording, Speed
 from asr.evaluation.test_sets import TestSet, first, read_test_set
 from asr.evaluation.transcripts import Texts, Transcripts, match, read_transcripts
+from asr.text.english import guess_language
+from asr.text.normalizers import get_normalizer
 from asr.transcription.options import Options
-from asr.transcription.results import Failure, Transcript
+from asr.transcripts.transcript import Failure, Transcript
 
 if TYPE_CHECKING:
     from asr.transcription.recognizer import Recognizer

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from asr.errors import UsageError
-from asr.evaluation import NORMALIZERS
 from asr.files import read_text
+from asr.text import NORMALIZERS
 from asr.transcription.options import MAX_BEAM_SIZE, Options
 
 Count = Annotated[int, Field(ge=0, strict=True)]

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from asr.audio.source import Source
+from asr.text.scripts import join_texts
 from asr.transcription.decoding import DecodedWindow
-from asr.transcription.options import Source
 from asr.transcription.pipeline import Ending
-from asr.transcription.results import Alternative, Failure, Segment, Transcript
-from asr.transcription.scripts import join_texts
+from asr.transcripts.transcript import Alternative, Failure, Segment, Transcript
 
 
 class _Choice(NamedTuple):

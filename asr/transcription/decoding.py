@@ -14,10 +14,10 @@ from asr.search import Hypothesis
 from asr.transcription.allocator import return_free_memory
 from asr.transcription.loops import sound_hypotheses, without_loop
 from asr.transcription.options import Options
-from asr.transcription.results import Alternative, Word
 from asr.transcription.searching import Engine
 from asr.transcription.windows import LIKELY, Window
 from asr.transcription.word_times import longest_gap, time_words
+from asr.transcripts.transcript import Alternative, Word
 
 _UNCOVERED_SECONDS = 1.4  # of speech between two tokens: about four words
 _DOUBTFUL_SECONDS = 1.1  # either five quick words or one slow one

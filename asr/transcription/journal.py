@@ -11,7 +11,7 @@ from typing import Any
 
 from asr.files import cache_folder
 from asr.transcription.decoding import DecodedWindow, Passage
-from asr.transcription.results import Alternative, Word
+from asr.transcripts.transcript import Alternative, Word
 
 
 class Journal:

@@ -10,7 +10,7 @@ from itertools import groupby
 
 from asr.models.tokenizer import Tokenizer
 from asr.search import Hypothesis
-from asr.transcription.scripts import UNSPACED
+from asr.text.scripts import UNSPACED
 
 _FASTEST_WORDS = 8  # a second; nobody speaks faster, so a longer text was made up
 _WORDS_A_CHARACTER = 0.6  # of Chinese or Japanese

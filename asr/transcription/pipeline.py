@@ -8,12 +8,13 @@ from itertools import islice
 
 from asr.audio import SAMPLE_RATE
 from asr.audio.reading import AudioStream
+from asr.audio.source import Source
 from asr.errors import AudioError
 from asr.models.interface import Model
 from asr.transcription.batching import plan_batches
 from asr.transcription.decoding import DecodedWindow, Passage, decode_passages
 from asr.transcription.journal import Journal
-from asr.transcription.options import Options, Source
+from asr.transcription.options import Options
 from asr.transcription.windows import Window, find_windows
 from asr.transcription.workers import Workers
 

@@ -12,15 +12,16 @@ import numpy as np
 
 from asr.audio import SAMPLE_RATE
 from asr.audio.reading import probe
+from asr.audio.source import Source
 from asr.errors import AudioError, UsageError
 from asr.transcription.assembly import assemble, merge_channels
 from asr.transcription.cluster import ClusterWorkers
 from asr.transcription.decoding import DecodedWindow
 from asr.transcription.journal import Journal
-from asr.transcription.options import Options, Progress, Source
+from asr.transcription.options import Options, Progress
 from asr.transcription.pipeline import Ending, Pipeline
-from asr.transcription.results import Failure, Segment, Transcript
 from asr.transcription.workers import LocalWorkers, Setup, Workers
+from asr.transcripts.transcript import Failure, Segment, Transcript
 
 Audio = str | Path | np.ndarray | Source
 

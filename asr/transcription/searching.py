@@ -9,8 +9,8 @@ import torch
 from asr.models.interface import Model
 from asr.models.tokenizer import Tokenizer
 from asr.search import Hypothesis, Objective, Pruning, Step, StepDecoder, Vocabulary, beam_search
+from asr.text.scripts import UNSPACED
 from asr.transcription.options import MAX_BEAM_SIZE, Options
-from asr.transcription.scripts import UNSPACED
 
 
 @dataclass(frozen=True)

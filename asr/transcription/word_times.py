@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from asr.audio.speech import FRAME_SECONDS
-from asr.transcription.results import Word
-from asr.transcription.scripts import UNSPACED
+from asr.text.scripts import UNSPACED
 from asr.transcription.windows import LIKELY, POSSIBLE, Window, runs
+from asr.transcripts.transcript import Word
 
 _PAUSE_FRAMES = 5  # of the speech detector; a shorter gap can be inside a word
 _CLEAR = 0.8  # a probability of speech

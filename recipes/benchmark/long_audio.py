@@ -14,7 +14,7 @@ from processes import ASR, transcribe
 
 import asr
 from asr.evaluation.alignment import edit_chunks
-from asr.transcription.subtitles import make_cues
+from asr.transcripts.subtitles import make_cues
 
 RATE = 16_000
 

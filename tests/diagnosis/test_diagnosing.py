@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 import asr
 from asr.cli.main import cli
-from asr.evaluation.normalizers import get_normalizer
+from asr.text.normalizers import get_normalizer
 from tests.signals import RATE, clip, said, silence
 
 

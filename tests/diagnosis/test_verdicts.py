@@ -11,10 +11,10 @@ from asr.diagnosis.attribution import Case, Judge, fault_of, flipping_alpha
 from asr.diagnosis.falls import Watch, Watcher
 from asr.diagnosis.placement import find_edits
 from asr.diagnosis.spellings import Speller, splice
-from asr.evaluation.normalizers import get_normalizer
 from asr.models.checkpoints import find_checkpoint
 from asr.models.tokenizer import Tokenizer
 from asr.search import Objective, Pruning, beam_search
+from asr.text.normalizers import get_normalizer
 from tests.tables import END, START, TableDecoder, all_sequences, oracle_score, random_table
 
 WRONG = "I am building an A Eye system in Silly con Valley."

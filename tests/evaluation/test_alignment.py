@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from asr.evaluation.alignment import align_words
-from asr.evaluation.normalizers import get_normalizer
+from asr.text.normalizers import get_normalizer
 
 DEFAULT = get_normalizer("default", "en")
 

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from asr.cli.decoding import Decoding
 from asr.cli.main import cli
-from asr.transcription.results import Alternative, Failure, Transcript
+from asr.transcripts.transcript import Alternative, Failure, Transcript
 
 
 @pytest.fixture

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
+from asr.audio.source import Source
 from asr.diagnosis import results as diagnosed
 from asr.evaluation.scoring import evaluate_transcripts
 from asr.evaluation.test_sets import TestSet, Utterance
-from asr.transcription.options import Source
-from asr.transcription.results import Segment, Transcript, Word
+from asr.transcripts.transcript import Segment, Transcript, Word
 
 RATE = 16_000
 

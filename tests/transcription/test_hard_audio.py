@@ -8,7 +8,7 @@ import pytest
 import asr
 from asr.audio.reading import AudioStream
 from asr.errors import UsageError
-from asr.transcription.subtitles import make_cues
+from asr.transcripts.subtitles import make_cues
 from tests.signals import EASY, RATE, clip, errors, music, noise, said, save, silence
 
 S, TEXT = clip("weather"), said("weather")

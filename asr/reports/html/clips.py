@@ -8,8 +8,8 @@ import numpy as np
 
 from asr.audio import SAMPLE_RATE
 from asr.audio.reading import AudioStream
+from asr.audio.source import Source
 from asr.reports.html.passages import Passage
-from asr.transcription.options import Source
 
 _BIT_RATE = 16_000  # bits a second, at which Opus keeps all 8 kHz
 

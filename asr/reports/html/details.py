@@ -10,13 +10,14 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any
 
+from asr.audio.source import Source
 from asr.diagnosis.results import Diagnosis, Error, Scored, WindowDiagnosis
 from asr.errors import AudioError
 from asr.evaluation.alignment import Span
 from asr.evaluation.results import Evaluation
 from asr.reports.html.passages import Mistake, Passage, mistakes, passages
 from asr.reports.verdicts import evidence
-from asr.transcription.options import Progress, Source
+from asr.transcription.options import Progress
 
 
 @dataclass

@@ -9,7 +9,7 @@ from asr.diagnosis.results import Error
 from asr.evaluation.alignment import Span
 from asr.evaluation.metrics import UtteranceScore
 from asr.evaluation.results import Recording
-from asr.transcription.results import Word
+from asr.transcripts.transcript import Word
 
 LONGEST = 35.0  # seconds in a passage: a window and its context
 _CONTEXT = 0.6  # seconds on each side of a window's words

@@ -9,9 +9,9 @@ from whisper_normalizer.basic import BasicTextNormalizer
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from asr.errors import UsageError
-from asr.evaluation import NORMALIZERS
-from asr.evaluation.english import EnglishNormalizer
-from asr.evaluation.scripts import fold, space_characters
+from asr.text import NORMALIZERS
+from asr.text.characters import fold, space_characters
+from asr.text.english import EnglishNormalizer
 
 Normalizer = Callable[[str], str]
 

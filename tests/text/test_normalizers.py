@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from asr.errors import UsageError
-from asr.evaluation.english import guess_language
-from asr.evaluation.normalizers import get_normalizer
+from asr.text.english import guess_language
+from asr.text.normalizers import get_normalizer
 
 SAME = [
     ("don’t", "don't"),

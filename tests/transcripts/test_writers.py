@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asr.transcription.inputs import output_names
-from asr.transcription.results import Segment, Transcript, Word
-from asr.transcription.subtitles import make_cues
-from asr.transcription.writers import render
+from asr.transcripts.subtitles import make_cues
+from asr.transcripts.transcript import Segment, Transcript, Word
+from asr.transcripts.writers import render
 
 
 def transcript(*segments):

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
-from asr.transcription.results import Transcript, Word
-from asr.transcription.scripts import separator
+from asr.text.scripts import separator
+from asr.transcripts.transcript import Transcript, Word
 
 LINE_WIDTH = 42  # a Chinese or Japanese character counts as two
 LONGEST_CUE = 7.0  # seconds

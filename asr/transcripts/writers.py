@@ -8,9 +8,9 @@ import re
 from collections.abc import Callable
 from dataclasses import asdict
 
-from asr.transcription.results import Segment, Transcript
-from asr.transcription.scripts import separator
-from asr.transcription.subtitles import ends_sentence, make_cues
+from asr.text.scripts import separator
+from asr.transcripts.subtitles import ends_sentence, make_cues
+from asr.transcripts.transcript import Segment, Transcript
 
 FORMAT_VERSION = 1  # of the JSON
 _PARAGRAPH_PAUSE = 2.0  # seconds

@@ -9,8 +9,8 @@ import regex
 from whisper_normalizer.basic import remove_symbols_and_diacritics
 from whisper_normalizer.english import EnglishSpellingNormalizer
 
-from asr.evaluation.numbers import INFLECTED, NUMBER_WORDS, ORDINAL, PLURAL, write_numbers
-from asr.evaluation.scripts import fold, space_characters
+from asr.text.characters import fold, space_characters
+from asr.text.numbers import INFLECTED, NUMBER_WORDS, ORDINAL, PLURAL, write_numbers
 
 _FILLERS = {"uh", "um", "umm", "uhm", "erm", "hm", "hmm", "mmm", "mhm"}
 ABBREVIATIONS = {

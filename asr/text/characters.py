@@ -4,7 +4,7 @@ import unicodedata
 
 import regex
 
-from asr.transcription.scripts import UNSPACED_SCRIPTS as _UNSPACED
+from asr.text.scripts import UNSPACED_SCRIPTS as _UNSPACED
 
 _CHARACTER = regex.compile(rf"[{_UNSPACED}]\p{{M}}*")
 _GAP = regex.compile(rf"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")

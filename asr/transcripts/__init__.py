@@ -1,0 +1,1 @@
+"""The transcript type, its writers and its subtitles. Nothing here imports torch."""
