@@ -1,10 +1,11 @@
 """The probability of speech in each 32 ms frame, from Silero's detector."""
 
+import os
 from functools import cache
 from importlib.metadata import distribution
+from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
 
 from asr.audio import SAMPLE_RATE
@@ -21,7 +22,13 @@ _NEAR = 24  # frames on each side
 
 
 @cache
-def _session() -> onnxruntime.InferenceSession:
+def _session() -> Any:
+    # ONNX Runtime reports to Microsoft unless this is set when it loads. The call below is for a
+    # host program that loaded it first.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
     # The package's own import would load torch and set its thread count; only its model is used.
     path = distribution("silero-vad").locate_file("silero_vad/data/silero_vad_16k_sequence.onnx")
     options = onnxruntime.SessionOptions()
