@@ -28,7 +28,7 @@ _HOMES = {
     "Transcript": "asr.transcripts.transcript",
     "compare": "asr.evaluation.comparison",
     "evaluate": "asr.evaluation.scoring",
-    "read_test_set": "asr.evaluation.test_sets",
+    "read_test_set": "asr.datasets.test_sets",
     "score": "asr.evaluation.scoring",
     "train": "asr.training",
     "diagnose": "asr.diagnosis.diagnosing",

@@ -8,7 +8,7 @@ import click
 
 from asr.cli.console import note
 from asr.cli.scoring import Scoring, note_problems, scoring_flags
-from asr.evaluation import TEXT_FORMATS
+from asr.datasets import TEXT_FORMATS
 
 _INPUT = click.Path(exists=True, path_type=Path)
 
@@ -56,10 +56,10 @@ def score(
     Each argument is a test set, `ID TEXT` lines, a trn file, one transcript, a folder of .txt
     files, or JSON from this program. Utterances are matched by id.
     """
+    from asr.datasets.entries import Columns
+    from asr.datasets.transcripts import Transcripts, read_transcripts
     from asr.evaluation import scoring as library
     from asr.evaluation.comparison import compare
-    from asr.evaluation.entries import Columns
-    from asr.evaluation.transcripts import Transcripts, read_transcripts
     from asr.reports import comparison, scores
 
     if further and task != "translate":

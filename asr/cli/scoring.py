@@ -19,8 +19,8 @@ from asr.text import NORMALIZERS
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+    from asr.datasets.test_sets import TestSet
     from asr.evaluation.results import Evaluation
-    from asr.evaluation.test_sets import TestSet
     from asr.reports.html.page import Result
 
 _FLAGS = [
@@ -75,7 +75,7 @@ class Scoring:
 
     def read_test_set(self, path: Path, task: str = "transcribe") -> TestSet:
         """Read and check the set, say what it is, and see that the outputs spare its files."""
-        from asr.evaluation.test_sets import read_test_set
+        from asr.datasets.test_sets import read_test_set
 
         test_set = read_test_set(path, limit=self.limit, task=task, **self.columns)
         self.protect(test_set.files)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from asr.datasets.test_sets import TestSet, Utterance, read_test_set
 from asr.diagnosis.attribution import fault_of
 from asr.diagnosis.bench import Subject
 from asr.diagnosis.examination import Findings, Plan, examine, wider_width
@@ -16,7 +17,6 @@ from asr.diagnosis.spellings import splice
 from asr.errors import AudioError
 from asr.evaluation.results import Evaluation
 from asr.evaluation.scoring import evaluate_transcripts
-from asr.evaluation.test_sets import TestSet, Utterance, read_test_set
 from asr.text.normalizers import get_normalizer
 from asr.text.scripts import join_texts
 from asr.transcription.options import Progress

@@ -10,8 +10,8 @@ from typing import Any
 
 import torch
 
+from asr.datasets.test_sets import TestSet, Utterance
 from asr.evaluation.scoring import output_languages
-from asr.evaluation.test_sets import TestSet, Utterance
 from asr.models.interface import Encoding
 from asr.text.normalizers import Normalizer, get_normalizer
 from asr.transcription.assembly import assemble

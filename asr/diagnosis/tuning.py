@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from asr.datasets.test_sets import TestSet, read_test_set
 from asr.diagnosis.bench import Bench, Subject
 from asr.diagnosis.diagnosing import place_text, score_results, with_text
 from asr.diagnosis.listening import Heard, in_batches, listen
@@ -17,7 +18,6 @@ from asr.errors import UsageError
 from asr.evaluation.comparison import compare
 from asr.evaluation.metrics import rate
 from asr.evaluation.results import Evaluation
-from asr.evaluation.test_sets import TestSet, read_test_set
 from asr.search.forcing import Tokens
 from asr.transcription.decoding import DecodedWindow
 from asr.transcription.options import Options, Progress

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
+from asr.datasets.entries import Reference
 from asr.evaluation.alignment import Span, align_words, edit_chunks
-from asr.evaluation.entries import Reference
 from asr.text.characters import count_unspaced, unspace_characters
 from asr.text.normalizers import get_normalizer
 

@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from asr.datasets.entries import Reference
+from asr.datasets.test_sets import TestSet, first, read_test_set
+from asr.datasets.transcripts import Texts, Transcripts, match, read_transcripts
 from asr.errors import AsrError
-from asr.evaluation.entries import Reference
 from asr.evaluation.metrics import Output, UtteranceScore, score_utterance
 from asr.evaluation.results import Evaluation, Recording, Speed
-from asr.evaluation.test_sets import TestSet, first, read_test_set
-from asr.evaluation.transcripts import Texts, Transcripts, match, read_transcripts
 from asr.text.english import guess_language
 from asr.text.normalizers import get_normalizer
 from asr.transcription.options import Options

@@ -12,8 +12,8 @@ import numpy as np
 from asr.audio import SAMPLE_RATE, spoken_length
 from asr.audio.reading import AudioStream
 from asr.audio.source import Source
+from asr.datasets.test_sets import TestSet, Utterance, read_test_set
 from asr.errors import AsrError, AudioError
-from asr.evaluation.test_sets import TestSet, Utterance, read_test_set
 from asr.files import atomic_path, read_text, write_text
 from asr.training.config import Data
 from asr.transcription.windows import find_windows

@@ -12,9 +12,9 @@ import soundfile
 
 from asr.audio import SAMPLE_RATE
 from asr.audio.reading import AudioStream
+from asr.datasets.corpora import read_trn
+from asr.datasets.entries import Reading
 from asr.errors import AsrError
-from asr.evaluation.corpora import read_trn
-from asr.evaluation.entries import Reading
 
 
 def read_raw(path: Path) -> np.ndarray:

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from asr.audio.source import Source
+from asr.datasets.test_sets import TestSet, Utterance
 from asr.diagnosis import results as diagnosed
 from asr.evaluation.scoring import evaluate_transcripts
-from asr.evaluation.test_sets import TestSet, Utterance
 from asr.transcripts.transcript import Segment, Transcript, Word
 
 RATE = 16_000

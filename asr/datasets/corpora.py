@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from asr.audio.extensions import AUDIO_EXTENSIONS
-from asr.evaluation.entries import Entry, Reading
+from asr.datasets.entries import Entry, Reading
 
 TRN_LINE = re.compile(r"(.*?)\s*\(([^()\s]+)(?: -?\d+)?\)")  # Sphinx adds a score to the id
 _SENTENCE_MARK = re.compile("</?s>")

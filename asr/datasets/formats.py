@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from asr.datasets import corpora, tables
+from asr.datasets.entries import Entry, Reading
 from asr.errors import AsrError, UsageError
-from asr.evaluation import corpora, tables
-from asr.evaluation.entries import Entry, Reading
 
 _READERS: dict[str, Callable[[Path, Reading], list[Entry]]] = {
     "Common Voice": tables.read_table,

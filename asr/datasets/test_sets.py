@@ -10,9 +10,9 @@ from pathlib import Path
 from asr.audio import spoken_length
 from asr.audio.extensions import AUDIO_EXTENSIONS
 from asr.audio.source import Source
+from asr.datasets.entries import Columns, Entry, Reading, Reference
+from asr.datasets.formats import find_manifests, read_manifests
 from asr.errors import AsrError, AudioError, UsageError
-from asr.evaluation.entries import Columns, Entry, Reading, Reference
-from asr.evaluation.formats import find_manifests, read_manifests
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _PARENTS = 4  # how far above its manifest a relative path may start, as in data/test/wav.scp

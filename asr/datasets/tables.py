@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from asr.audio.extensions import AUDIO_EXTENSIONS
+from asr.datasets.entries import Entry, Reading, name_by_audio
 from asr.errors import AsrError, UsageError, printable
-from asr.evaluation.entries import Entry, Reading, name_by_audio
 
 AUDIO_COLUMNS = (
     *("audio_filepath", "file_name", "filename", "path", "audio", "audio_path", "audio_file"),

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from asr.datasets import TEXT_FORMATS, corpora, tables
+from asr.datasets.entries import Columns, Entry, Reading
+from asr.datasets.formats import find_manifests, read_manifests
 from asr.errors import AsrError, UsageError
-from asr.evaluation import TEXT_FORMATS, corpora, tables
-from asr.evaluation.entries import Columns, Entry, Reading
-from asr.evaluation.formats import find_manifests, read_manifests
 
 # A path, or texts by id, or texts in order.
 Texts = str | Path | Mapping[str, str] | Sequence[str]

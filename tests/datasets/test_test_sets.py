@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import soundfile
 
+from asr.datasets.test_sets import read_test_set
 from asr.errors import AsrError, UsageError
-from asr.evaluation.test_sets import read_test_set
 from asr.files import read_text
 
 
