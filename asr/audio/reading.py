@@ -1,15 +1,18 @@
 """Decoding any audio or video file to a stream of 16 kHz mono blocks."""
 
+import io
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
+import soxr
 
 from asr.audio import SAMPLE_RATE, clock
+from asr.audio.shared_file import SharedFile
+from asr.audio.source import Source
 from asr.errors import AudioError
 
 BLOCK = 10 * SAMPLE_RATE  # samples
@@ -18,17 +21,21 @@ _GAP_RANGE = (0.1, 3600.0)  # seconds; a smaller jump in time is jitter, a large
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[tuple[Any, Any]]:
+def _open(source: Source) -> Iterator[tuple[Any, Any]]:
     """The container and its main audio stream."""
     try:
         # FFmpeg gets an open file and no protocols: no name is taken for a URL, and a playlist
         # can't make it open anything else.
-        with path.open("rb") as file:
+        with _open_bytes(source) as file:
             if not file.peek(1):
                 raise AudioError("the file is empty")
             options = {"protocol_whitelist": "none"}
             with av.open(file, "r", options=options, metadata_errors="ignore") as container:
                 stream = container.streams.best("audio")
+                if source.track is not None:
+                    if source.track > len(container.streams.audio):
+                        raise AudioError(f"it has no audio track {source.track}")
+                    stream = container.streams.audio[source.track - 1]
                 if stream is None:
                     raise AudioError("it has no audio track")
                 if stream.codec_context is None:
@@ -40,9 +47,30 @@ def _open(path: Path) -> Iterator[tuple[Any, Any]]:
         raise AudioError(error.strerror or str(error)) from error
 
 
-def probe(path: Path) -> tuple[float | None, int]:
-    """The length in seconds that a file declares, if any, and its number of channels."""
-    with _open(path) as (container, stream):
+def _open_bytes(source: Source) -> io.BufferedReader:
+    if source.path is not None:
+        return source.path.open("rb")
+    audio = source.audio
+    return (audio if isinstance(audio, SharedFile) else SharedFile(io.BytesIO(audio))).open()  # type: ignore[arg-type]
+
+
+def read_samples(source: Source) -> np.ndarray:
+    """All of a source as one array that begins at its start, with zeros in the gaps."""
+    stream = AudioStream(source)
+    blocks = list(stream)
+    samples = np.zeros(round(stream.duration * SAMPLE_RATE), np.float32)
+    for block in blocks:
+        offset = block.position - round(source.start * SAMPLE_RATE)
+        samples[offset : offset + len(block.samples)] = block.samples
+    return samples
+
+
+def probe(source: Source) -> tuple[float | None, int]:
+    """The seconds that the whole recording declares, if any, and its number of channels."""
+    if isinstance(source.audio, np.ndarray):
+        channels = _channels_first(source.audio)
+        return channels.shape[1] / source.sample_rate, len(channels)
+    with _open(source) as (container, stream):
         return _declared_seconds(container, stream), stream.codec_context.channels
 
 
@@ -63,49 +91,52 @@ def mix_down(channels: np.ndarray) -> np.ndarray:
     return np.where(opposed, -1, 1).astype(np.float32) @ channels / len(channels)
 
 
-class AudioStream:
-    """Iterates over mono blocks of a file, or of an array at 16 kHz, in flat memory.
+class Block(NamedTuple):
+    position: int  # samples from the start of the whole recording
+    samples: np.ndarray  # [samples], finite float32
 
-    Afterwards `samples` says how many there were, and `warnings` what was damaged.
+
+class AudioStream:
+    """Iterates over a source's mono blocks at 16 kHz, in order and in flat memory.
+
+    A gap in the recording is a jump in position. Afterwards, `duration` is the seconds from the
+    source's start to the end of what was read, and `warnings` says what was damaged.
     """
 
-    def __init__(
-        self,
-        audio: Path | np.ndarray,
-        start: float = 0.0,
-        end: float | None = None,
-        channel: int | None = None,
-    ) -> None:
-        self._audio, self._start, self._end, self._channel = audio, start, end, channel
-        self.samples = 0
+    def __init__(self, source: Source) -> None:
+        self._source, self._start = source, source.start
+        self.duration = 0.0
         self.warnings: list[str] = []
 
-    def __iter__(self) -> Iterator[np.ndarray]:
-        first = round(self._start * SAMPLE_RATE)
-        last = math.inf if self._end in (None, math.inf) else round(self._end * SAMPLE_RATE)
-        audio = self._audio
-        pieces = self._decode(audio) if isinstance(audio, Path) else _array_pieces(audio)
-        reached = 0
+    def __iter__(self) -> Iterator[Block]:
+        source = self._source
+        self.duration, self.warnings = 0.0, []
+        first = round(source.start * SAMPLE_RATE)
+        last = math.inf if source.end in (None, math.inf) else round(source.end * SAMPLE_RATE)
+        audio, channel = source.audio, source.channel
+        is_array = isinstance(audio, np.ndarray)
+        pieces = _array_pieces(source) if is_array else self._decode(source)
         for position, channels in _joined(pieces):
             reached = position + channels.shape[1]
-            channels = channels[:, max(0, first - position) : min(last, reached) - position]
+            channels = channels[:, max(0, first - position) : max(0, min(last, reached) - position)]
             if not np.isfinite(channels).all():
                 raise AudioError("it holds samples that are not numbers (NaN or infinity)")
-            if self._channel is not None and self._channel >= len(channels):
-                raise AudioError(f"it has no channel {self._channel + 1}, only {len(channels)}")
+            if channel is not None and channel >= len(channels):
+                raise AudioError(f"it has no channel {channel + 1}, only {len(channels)}")
+            self.duration = max(0, min(last, reached) - first) / SAMPLE_RATE
             if channels.size:
-                self.samples += channels.shape[1]
-                yield mix_down(channels) if self._channel is None else channels[self._channel]
+                mono = mix_down(channels) if channel is None else channels[channel]
+                yield Block(max(first, position), mono)
             if reached >= last:
                 break
-        if not self.samples:
+        if not self.duration:
             raise AudioError(
                 f"it ends before {clock(self._start)}" if first else "it holds no audio samples"
             )
 
-    def _decode(self, path: Path) -> Iterator[tuple[int, np.ndarray]]:
+    def _decode(self, source: Source) -> Iterator[tuple[int, np.ndarray]]:
         """(position in samples, [channels, samples]) pieces, with silence where audio is lost."""
-        with _open(path) as (container, stream):
+        with _open(source) as (container, stream):
             origin = (container.start_time or 0) / av.time_base
             sought = self._start > _SEEK_LEAD and _seek(container, stream, origin + self._start)
             resampler, form = av.AudioResampler(), None
@@ -135,9 +166,7 @@ class AudioStream:
                     timed = timed and frame.sample_rate == first_rate
                     yield from give(None)
                     resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, frame_size=SAMPLE_RATE)
-                for _ in range(lost):
-                    yield position, np.zeros((frame.layout.nb_channels, 160), np.float32)
-                    position += 160
+                position += lost * 160
                 frame.pts = None
                 yield from give(frame)
             yield from give(None)
@@ -178,26 +207,44 @@ def _seek(container: Any, stream: Any, seconds: float) -> bool:
     return True
 
 
-def _array_pieces(samples: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    if samples.ndim not in (1, 2) or samples.dtype.kind not in "fi":
-        raise AudioError("an array holds floats or signed integers, as [samples] or 2-D")
+def _channels_first(samples: np.ndarray) -> np.ndarray:
     channels = np.atleast_2d(samples)
-    if len(channels) > channels.shape[1] > 0:
-        channels = channels.T  # there are more samples than channels, whichever axis is first
+    # There are more samples than channels, whichever axis is first.
+    return channels.T if len(channels) > channels.shape[1] > 0 else channels
+
+
+def _array_pieces(source: Source) -> Iterator[tuple[int, np.ndarray]]:
+    samples = np.asarray(source.audio)
     scale = np.float32(-np.iinfo(samples.dtype).min if samples.dtype.kind == "i" else 1)
+    channels = _channels_first(samples).astype(np.float32) / scale
+    if source.sample_rate != SAMPLE_RATE:
+        channels = soxr.resample(channels.T, source.sample_rate, SAMPLE_RATE).T
     for position in range(0, channels.shape[1], BLOCK):
-        yield position, channels[:, position : position + BLOCK].astype(np.float32) / scale
+        yield position, channels[:, position : position + BLOCK]
 
 
 def _joined(pieces: Iterable[tuple[int, np.ndarray]]) -> Iterator[tuple[int, np.ndarray]]:
     """The same audio in pieces of about BLOCK samples."""
     held: list[np.ndarray] = []
-    first = 0
+    first = reached = 0
     for position, channels in pieces:
-        if held and (position - first >= BLOCK or len(channels) != len(held[0])):
+        if held and (
+            position != reached or position - first >= BLOCK or len(channels) != len(held[0])
+        ):
             yield first, np.concatenate(held, 1)
             held = []
         first = first if held else position
         held.append(channels)
+        reached = position + channels.shape[1]
     if held:
         yield first, np.concatenate(held, 1)
+
+
+def without_gaps(stream: AudioStream, start: float) -> Iterator[np.ndarray]:
+    """A stream's samples from `start` seconds on, with zeros in the gaps."""
+    reached = round(start * SAMPLE_RATE)
+    for position, samples in stream:
+        for first in range(reached, position, BLOCK):
+            yield np.zeros(min(BLOCK, position - first), np.float32)
+        yield samples
+        reached = position + len(samples)

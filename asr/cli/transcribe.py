@@ -11,11 +11,12 @@ from pathlib import Path
 
 import click
 
+from asr.audio.folders import find_recordings
 from asr.audio.source import Source
 from asr.cli.console import note, progress_bar
 from asr.cli.decoding import Decoding, decoding_flags
 from asr.errors import AsrError, printable
-from asr.transcription.inputs import find_recordings, output_names
+from asr.transcription.inputs import output_names
 from asr.transcripts.transcript import Failure, Segment, Transcript
 from asr.transcripts.writers import Paragraphs, render
 
@@ -106,7 +107,9 @@ def _find_sources(
             copy = _spool(argument)
             sources[copy] = Source(copy, start, end, label=argument)
             continue
-        found = find_recordings(path) if argument and path.exists() else []
+        found = [path] if argument and path.exists() else []
+        if found and path.is_dir():
+            found = find_recordings(path).recordings
         if not found:
             cause = "no audio or video in this folder" if path.exists() else "no such file"
             note(f"{argument}: {cause}")

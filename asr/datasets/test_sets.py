@@ -155,6 +155,6 @@ def _length(path: Path) -> float | None:
     from asr.audio.reading import probe  # `asr score` has no need of a decoder
 
     try:
-        return probe(path)[0]
+        return probe(Source(path))[0]
     except AudioError:
         return None

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from asr.audio import SAMPLE_RATE, spoken_length
-from asr.audio.reading import AudioStream
+from asr.audio.reading import AudioStream, without_gaps
 from asr.audio.source import Source
 from asr.datasets.test_sets import TestSet, Utterance, read_test_set
 from asr.errors import AsrError, AudioError
@@ -101,9 +101,9 @@ def written(utterance: Utterance) -> str:
 
 def heard(source: Source) -> np.ndarray:
     """The samples that transcription would give a model, its windows joined if it has several."""
-    stream = AudioStream(source.audio, source.start, source.end, source.channel)
+    stream = AudioStream(source)
     windows: list[np.ndarray] = []
-    for window in find_windows(stream):
+    for window in find_windows(without_gaps(stream, source.start)):
         windows.append(window.audible())
         if sum(map(len, windows)) > LONGEST:
             raise AudioError("it has more than 30 s of speech; cut it into shorter utterances")

@@ -1,25 +1,10 @@
-"""The recordings that a list of paths stands for, and a distinct output name for each."""
+"""A distinct output name for each recording."""
 
 import os
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-
-from asr.audio.extensions import AUDIO_EXTENSIONS
-
-
-def find_recordings(path: Path) -> list[Path]:
-    """The path itself, or a folder's audio and video at any depth, without hidden files."""
-    if not path.is_dir():
-        return [path]
-    return sorted(
-        found
-        for found in path.rglob("*")
-        if found.suffix.lower() in AUDIO_EXTENSIONS
-        and not found.is_dir()
-        and not any(part.startswith(".") for part in found.relative_to(path).parts)
-    )
 
 
 def output_names(paths: Sequence[Path]) -> list[str]:

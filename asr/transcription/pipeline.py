@@ -6,8 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from itertools import islice
 
-from asr.audio import SAMPLE_RATE
-from asr.audio.reading import AudioStream
+from asr.audio.reading import AudioStream, without_gaps
 from asr.audio.source import Source
 from asr.errors import AudioError
 from asr.models.interface import Model
@@ -89,7 +88,7 @@ class Pipeline:
     ) -> Iterator[tuple[int, DecodedWindow | Ending]]:
         pool_seconds = _FIRST_POOL_SECONDS * self._workers.count
         for index, (source, language) in enumerate(zip(sources, languages, strict=True)):
-            stream = AudioStream(source.audio, source.start, source.end, source.channel)
+            stream = AudioStream(source)
             recording = _Recording(index, source, language, stream)
             for work in self._cut(recording):
                 self._unsent.append(work)
@@ -108,7 +107,9 @@ class Pipeline:
 
     def _cut(self, recording: _Recording) -> Iterator[_Work]:
         windows = find_windows(
-            recording.stream, recording.source.start, self._options.speech_detection
+            without_gaps(recording.stream, recording.source.start),
+            recording.source.start,
+            self._options.speech_detection,
         )
         try:
             if recording.language is None and (first := list(islice(windows, _DETECTION_WINDOWS))):
@@ -167,7 +168,7 @@ class Pipeline:
         while self._unsent:
             head = self._unsent[0]
             if isinstance(head, _Recording):
-                duration, warnings = head.stream.samples / SAMPLE_RATE, tuple(head.stream.warnings)
+                duration, warnings = head.stream.duration, tuple(head.stream.warnings)
                 yield head.index, Ending(duration, warnings, head.resumed_seconds, head.failure)
             elif head.result is not None:
                 yield from ((head.recording.index, window) for window in head.result)

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from asr.audio import SAMPLE_RATE
 from asr.audio.reading import probe
 from asr.audio.source import Source
 from asr.errors import AudioError, UsageError
@@ -45,7 +44,7 @@ def load(
 def as_source(audio: Audio) -> Source:
     if isinstance(audio, Source):
         return audio
-    return Source(Path(audio) if isinstance(audio, str | Path) else np.asarray(audio))
+    return Source(audio)
 
 
 class Recognizer:
@@ -168,8 +167,8 @@ class Recognizer:
         for index, group in enumerate(zip(*[results] * len(labels), strict=True)):
             source = sources[index]
             failure = next((each for each in group if isinstance(each, Failure)), None)
-            if not failure and isinstance(source.audio, Path):
-                count = probe(source.audio)[1]
+            if not failure:
+                count = probe(source)[1]
                 if count > len(labels):  # speech on the others would be lost
                     failure = Failure(source.name, f"it has {count} channels; label them all")
             if failure:
@@ -183,9 +182,7 @@ class Recognizer:
 
 def _seconds(source: Source) -> float:
     total = source.end
-    if not isinstance(source.audio, Path):
-        total = total or max(source.audio.shape, default=0) / SAMPLE_RATE
-    elif total is None and source.audio.is_file():
+    if total is None and (source.path is None or source.path.is_file()):
         with suppress(AudioError):
-            total = probe(source.audio)[0]
+            total = probe(source)[0]
     return max((total or 0) - source.start, 1)

@@ -11,7 +11,8 @@ import numpy as np
 import soundfile
 
 from asr.audio import SAMPLE_RATE
-from asr.audio.reading import AudioStream
+from asr.audio.reading import read_samples
+from asr.audio.source import Source
 from asr.datasets.corpora import read_trn
 from asr.datasets.entries import Reading
 from asr.errors import AsrError
@@ -30,9 +31,7 @@ def read_recording(stem: Path) -> np.ndarray:
     if path.suffix == ".raw":
         return read_raw(path)
     try:
-        return (
-            (np.concatenate(list(AudioStream(path))) * 32768).clip(-32768, 32767).astype(np.int16)
-        )
+        return (read_samples(Source(path)) * 32768).clip(-32768, 32767).astype(np.int16)
     except AsrError as error:
         raise AsrError(f"{path}: {error}") from error
 

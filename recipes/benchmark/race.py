@@ -11,9 +11,9 @@ from pathlib import Path
 from processes import ASR, transcribe
 
 import asr
+from asr.audio.folders import find_recordings
 from asr.files import cache_folder, read_text
 from asr.models.checkpoints import find_checkpoint
-from asr.transcription.inputs import find_recordings
 
 HERE = Path(__file__).resolve().parent
 WARM_UP = HERE.parent.parent / "samples" / "silicon-valley.flac"
@@ -51,7 +51,7 @@ def main() -> None:
     )
     arguments = parser.parse_args()
 
-    audio = find_recordings(arguments.folder)[:: arguments.every]
+    audio = find_recordings(arguments.folder).recordings[:: arguments.every]
     references = {
         path.stem: read_text(path.with_suffix(".txt"))
         for path in audio

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from asr.audio.reading import AudioStream
+from asr.audio.reading import AudioStream, read_samples
+from asr.audio.source import Source
 from asr.errors import AudioError
 from tests.signals import RATE, clip, save
 
@@ -14,8 +15,9 @@ SPEECH = np.tile(clip("weather"), 6)
 
 
 def read(audio, *arguments):
-    stream = AudioStream(audio, *arguments)
-    return np.concatenate(list(stream)), stream.warnings
+    stream = AudioStream(source := Source(audio, *arguments))
+    list(stream)
+    return read_samples(source), stream.warnings
 
 
 def likeness(first, second):
@@ -57,7 +59,7 @@ def test_every_channel_is_heard_and_can_be_chosen(tmp_path, channels):
     samples[:, -1] = SPEECH
     path = save(tmp_path / "a.wav", samples)
     assert likeness(read(path)[0], SPEECH) > 0.999
-    assert np.array_equal(read(path, 0, None, channels - 1)[0], SPEECH)
+    assert np.array_equal(read(path, 0, None, None, channels - 1)[0], SPEECH)
 
 
 def test_arrays_of_integers_and_of_either_orientation():

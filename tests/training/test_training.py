@@ -12,7 +12,8 @@ from filelock import FileLock
 from safetensors.torch import load_file
 
 import asr
-from asr.audio.reading import AudioStream
+from asr.audio.reading import read_samples
+from asr.audio.source import Source
 from asr.cli.main import cli
 from asr.errors import AsrError, UsageError
 from asr.models.checkpoints import find_checkpoint
@@ -96,7 +97,7 @@ def test_fine_tuned_whisper_loads_in_transformers(whisper):
 
     folder = whisper[1].folder
     processor = WhisperProcessor.from_pretrained(folder)
-    samples = np.concatenate(list(AudioStream(SAMPLES / "jane-visits.flac")))
+    samples = read_samples(Source(SAMPLES / "jane-visits.flac"))
     features = processor(samples, sampling_rate=16000, return_tensors="pt").input_features
     model = WhisperForConditionalGeneration.from_pretrained(folder)
     tokens = model.generate(features, language="en", max_new_tokens=20)
@@ -195,7 +196,7 @@ def test_a_folder_with_other_files_is_refused(tmp_path):
 
 
 def test_unusable_utterances_are_named(tmp_path):
-    speech = np.concatenate(list(AudioStream(SAMPLES / "weather.flac")))
+    speech = read_samples(Source(SAMPLES / "weather.flac"))
     soundfile.write(tmp_path / "long.wav", np.resize(speech, 35 * 16000), 16000)
     soundfile.write(tmp_path / "silent.wav", np.zeros(16000), 16000)
     (tmp_path / "broken.wav").write_bytes(b"not audio")

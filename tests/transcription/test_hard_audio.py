@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import asr
-from asr.audio.reading import AudioStream
+from asr.audio.reading import read_samples
+from asr.audio.source import Source
 from asr.errors import UsageError
 from asr.transcripts.subtitles import make_cues
 from tests.signals import EASY, RATE, clip, errors, music, noise, said, save, silence
@@ -19,7 +20,7 @@ def join(*parts):
 
 
 def read(path):
-    return np.concatenate(list(AudioStream(path)))
+    return read_samples(Source(path))
 
 
 @pytest.mark.parametrize("samples", [silence(30), noise(30, 1e-3), noise(9, 0.2), music(20)])

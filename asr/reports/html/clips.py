@@ -7,7 +7,7 @@ import av
 import numpy as np
 
 from asr.audio import SAMPLE_RATE
-from asr.audio.reading import AudioStream
+from asr.audio.reading import AudioStream, without_gaps
 from asr.audio.source import Source
 from asr.reports.html.passages import Passage
 
@@ -20,7 +20,7 @@ def clips(source: Source, passages: Sequence[Passage]) -> Iterator[bytes]:
     It is read once and from its start, as the recognizer read it, since not every format seeks
     to the right sample.
     """
-    blocks = iter(AudioStream(source.audio, source.start, source.end, source.channel))
+    blocks = without_gaps(AudioStream(source), source.start)
     held = np.zeros(0, np.float32)
     position = round(source.start * SAMPLE_RATE)  # of `held` in the recording
     for passage in passages:
