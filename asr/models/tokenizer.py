@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 
 import tokenizers
 
@@ -14,9 +13,9 @@ _LETTER_BYTES = frozenset(map(chr, range(0xC3, 0xE1)))
 class Tokenizer:
     """Text begins with a space, as words do. It is never read as a control token."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, source: tokenizers.Tokenizer) -> None:
         # The bare BPE model knows none of the added tokens, such as <|endoftext|>.
-        self._plain = tokenizers.Tokenizer(tokenizers.Tokenizer.from_file(str(path)).model)
+        self._plain = tokenizers.Tokenizer(source.model)
         self._plain.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
         self._plain.decoder = tokenizers.decoders.ByteLevel()
 

@@ -9,13 +9,13 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 from torch import Tensor
 
 from asr.errors import AsrError, UsageError
-from asr.files import atomic_path, read_text, write_text
+from asr.files import read_text, write_text
 from asr.models.trainable import Trainable
 from asr.models.versions import FORMAT_KEY, FORMAT_VERSION
+from asr.tensor_files import write_tensors
 from asr.training.history import History
 
 
@@ -75,7 +75,7 @@ class RunFolder:
 
     def save(self, history: History, state: dict[str, Tensor]) -> None:
         """The history goes in one file with the tensors, so that the two can't disagree."""
-        _write_tensors(self._state, state, {"history": history.to_text()})
+        write_tensors(self._state, state, {"history": history.to_text()})
 
     def load(self) -> tuple[History, dict[str, Tensor]] | None:
         if not self._state.exists():
@@ -97,17 +97,7 @@ class RunFolder:
 
 def write_model(folder: Path, model: Trainable, weights: dict[str, Tensor]) -> None:
     """Only the weights differ from one time to the next, so the folder is never half changed."""
-    _write_tensors(folder / "model.safetensors", weights, {"format": "pt"})
+    write_tensors(folder / "model.safetensors", weights, {"format": "pt"})
     config = json.dumps(model.config | {FORMAT_KEY: FORMAT_VERSION}, indent=2)
     for name, text in (model.files | {"config.json": config}).items():
         write_text(folder / name, text)
-
-
-def _write_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
-    # On a GPU, an LSTM's weights are views of one buffer, which safetensors would refuse.
-    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    try:
-        with atomic_path(path) as scratch:
-            save_file(plain, scratch, metadata)
-    except SafetensorError as error:
-        raise AsrError(f"{path}: can't be written: {error}") from error

@@ -24,7 +24,7 @@ JUNK = 50_257
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    return Tokenizer(find_checkpoint("tiny").file("tokenizer.json"))
+    return Tokenizer(find_checkpoint("tiny").tokenizer())
 
 
 @pytest.fixture(scope="module")

@@ -134,11 +134,11 @@ def test_missing_model_without_network_is_explained(samples, tmp_path):
 
 def test_broken_checkpoints_are_named(turbo_shaped, tmp_path):
     folder = shutil.copytree(turbo_shaped, tmp_path / "copy")
-    (folder / "tokenizer.json").unlink()
-    with pytest.raises(AsrError, match="tokenizer.json is missing"):
-        asr.load(folder)
     next(folder.glob("*.safetensors")).write_bytes(b"cut")
     with pytest.raises(AsrError, match="damaged"):
+        asr.load(folder)
+    (folder / "tokenizer.json").unlink()
+    with pytest.raises(AsrError, match="tokenizer.json is missing"):
         asr.load(folder)
     with pytest.raises(UsageError, match="no folder"):
         asr.load("smal")

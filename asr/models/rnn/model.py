@@ -44,7 +44,7 @@ class Rnn:
     def __init__(self, checkpoint: Checkpoint, precision: Precision, exact: bool) -> None:
         config = checkpoint.json("config.json")
         self._shape, self._device = read_shape(config), precision.device
-        self.tokenizer = Tokenizer(checkpoint.file("tokenizer.json"))
+        self.tokenizer = Tokenizer(checkpoint.tokenizer())
         self.objective = read_objective(config)
         self.languages: tuple[str, ...] = (config["language"],)
         self.frame_seconds = math.prod(self._shape.strides) * HOP / SAMPLE_RATE

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import tokenizers
@@ -39,9 +37,7 @@ class TrainableRnn:
         """`settings` are a config's [rnn] table and its language; `texts` last `seconds` in all."""
         learned = learn_tokenizer(texts, settings["merges"])
         self.files = {"tokenizer.json": learned.to_str()}
-        with TemporaryDirectory() as folder:
-            learned.save(str(path := Path(folder, "tokenizer.json")))
-            self.tokenizer = Tokenizer(path)
+        self.tokenizer = Tokenizer(learned)
         count = sum(len(self.tokenizer.encode(text)) + 1 for text in texts)
         self.config = {
             "model_type": "rnn",

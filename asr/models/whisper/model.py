@@ -30,7 +30,7 @@ class Whisper:
         weights = PreparedWeights(checkpoint, precision)
         self.precision = precision
         self.prompts = Prompts(checkpoint)
-        self.tokenizer = Tokenizer(checkpoint.file("tokenizer.json"))
+        self.tokenizer = Tokenizer(checkpoint.tokenizer())
         self.objective = self.prompts.objective
         self.languages = tuple(self.prompts.language_tokens) or ("en",)
         # Turbo, and other models whose decoder was cut down, were trained only to transcribe.
@@ -45,12 +45,7 @@ class Whisper:
         self.output_layer = weights.output_layer(self.prompts.end + 1, self.prompts.outputs)
         control = checkpoint.tensor(weights.output_name)[self.prompts.end :]
         self.control_embedding = control.to(precision.device, torch.float32)
-
-        layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
-        listed = checkpoint.json("generation_config.json").get("alignment_heads") or ()
-        self.alignment_heads = [(layer, head) for layer, head in listed if layer < layers] or [
-            (layer, head) for layer in range(layers // 2, layers) for head in range(heads)
-        ]
+        self.alignment_heads = self.prompts.alignment_heads
 
     def batch_limit(self, seconds: float) -> int:
         if self.precision.device.type != "cpu":

@@ -11,6 +11,7 @@ from asr.errors import UsageError
 from asr.files import read_text
 from asr.models.checkpoints import Checkpoint
 from asr.models.kernels import Linear
+from asr.models.layout import PROCESSOR_FILES
 from asr.models.tokenizer import Tokenizer
 from asr.models.trainable import Example, teacher_tokens, token_loss
 from asr.models.whisper.network import AudioEncoder, TextDecoder, attend, pad_biases
@@ -19,13 +20,6 @@ from asr.models.whisper.weights import EMBEDDING, fused_bias, fused_weight
 
 _OUTPUT = "proj_out.weight"
 _SINUSOIDS = "model.encoder.embed_positions.weight"
-# The last two are for transformers alone.
-_FILES = (
-    "tokenizer.json",
-    "generation_config.json",
-    "tokenizer_config.json",
-    "preprocessor_config.json",
-)
 
 
 class TrainableWhisper:
@@ -34,13 +28,16 @@ class TrainableWhisper:
         if self.config.get("model_type") != "whisper":
             raise UsageError(f"{checkpoint.folder}: not a Whisper model")
         self.config |= {key: "float32" for key in ("dtype", "torch_dtype") if key in self.config}
-        paths = [checkpoint.folder / name for name in _FILES]
+        paths = [
+            checkpoint.folder / name for name in (*checkpoint.tokenizer_files(), *PROCESSOR_FILES)
+        ]
         self.files = {path.name: read_text(path) for path in paths if path.is_file()}
-        self.tokenizer = Tokenizer(checkpoint.file("tokenizer.json"))
+        self.tokenizer = Tokenizer(checkpoint.tokenizer())
 
         prompts = Prompts(checkpoint)
         if language not in (known := tuple(prompts.language_tokens) or ("en",)):
             raise UsageError(f"the model has no language {language!r}; it has: {' '.join(known)}")
+        self.files |= prompts.files_after_training(language)
         self.objective = prompts.objective
         self._prompt = [*prompts.prompt(language, "transcribe"), self.objective.start]
 

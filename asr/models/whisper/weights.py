@@ -42,7 +42,7 @@ class PreparedWeights:
 
     def __init__(self, checkpoint: Checkpoint, precision: Precision) -> None:
         self._checkpoint, self._precision = checkpoint, precision
-        self._fingerprint = checkpoint.fingerprint()
+        self._weights_key = checkpoint.weights_key() if precision.name == "int8" else None
         self.output_name = "proj_out.weight" if self._is_untied() else EMBEDDING
 
     def tensor(self, name: str) -> Tensor:
@@ -68,7 +68,7 @@ class PreparedWeights:
             return float_linear(weight().to(self._precision.device, self._precision.dtype), bias)
         # What the GELU puts out has a few huge values, which cause most of the error of int8.
         rotate = spread_outliers if name.endswith("fc2") else torch.Tensor.float
-        key = f"int8-{_INT8_LAYOUT}-{self._fingerprint}/{name}"
+        key = f"int8-{_INT8_LAYOUT}-{self._weights_key}/{name}"
         quantized = cached_tensors(key, lambda: quantize_weight(rotate(weight().float())))
         product = Int8Linear(bias, **quantized)
         return lambda inputs: product(rotate(inputs))
