@@ -43,6 +43,8 @@ class _Handler(BaseHTTPRequestHandler):
         if revision not in hub.revisions[repository]:
             return self._reply(404, {"X-Error-Code": "RevisionNotFound"})
         commit, files = hub.revisions[repository][revision]
+        if route == "revision":
+            return self._reply(200, {}, json.dumps({"id": repository, "sha": commit}).encode())
         if route == "tree":
             entries = [
                 {"type": "file", "path": each, "size": len(data), "oid": "0" * 40}

@@ -71,7 +71,9 @@ class Repository:
         with self._request():
             from huggingface_hub import HfApi
 
-            entries = HfApi().list_repo_tree(self.id, revision=self.revision)
+            # Without a network this fails at once, where the listing would retry for 20 s.
+            commit = HfApi().model_info(self.id, revision=self.revision, timeout=60).sha
+            entries = HfApi().list_repo_tree(self.id, revision=commit)
             return {entry.path: getattr(entry, "size", 0) for entry in entries}
 
     def fetch(self, name: str) -> Path:
@@ -105,6 +107,11 @@ class Repository:
             ) from error
         except errors.RevisionNotFoundError as error:
             raise AsrError(f"{self.id} has no commit, branch or tag '{self.revision}'") from error
+        except errors.OfflineModeIsEnabled as error:
+            raise AsrError(
+                f"{self.id} isn't on this computer and couldn't be downloaded, "
+                "because HF_HUB_OFFLINE is set"
+            ) from error
         except Exception as error:  # its HTTP client's errors share no base class with its own
             cause = (str(error).strip() or repr(error)).splitlines()[0]
             raise AsrError(

@@ -63,8 +63,10 @@ class RunFolder:
             raise AsrError(f"{self.path}: another process is training into it") from error
         with lock:
             self.check(settings)  # another run may have begun at the same moment
-            for left in list(self.path.rglob(f".{'[0-9a-f]' * 32}.part")):
-                left.unlink()  # of a write that was killed
+            # What a killed write leaves: our scratch files, and those of safetensors.
+            for pattern in (f".{'[0-9a-f]' * 32}.part", ".tmp??????"):
+                for left in list(self.path.rglob(pattern)):
+                    left.unlink()
             yield
 
     def finished(self, epochs: int) -> History | None:

@@ -179,6 +179,14 @@ def test_other_formats_are_explained_before_the_download(hub, tmp_path, files, m
     assert set(hub.downloads) <= {"config.json", "model.safetensors.index.json"}
 
 
+def test_an_unreachable_hub_is_reported_without_retries(hub, caplog):
+    hub.shutdown()
+    hub.server_close()
+    with pytest.raises(AsrError, match="couldn't be downloaded.*Check the network"):
+        find_checkpoint("tiny")
+    assert not caplog.records
+
+
 def test_refusals_of_the_hub_are_told_apart(hub):
     hub.publish("ann/gated", WHISPER)
     hub.gated.add("ann/gated")

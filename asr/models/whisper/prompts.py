@@ -37,8 +37,8 @@ class Prompts:
             self.language, self.task = self._read_defaults(settings)
             self.alignment_heads = _alignment_heads(settings, config)
         except (TypeError, ValueError, AttributeError, IndexError) as error:
-            path = checkpoint.folder / (GENERATION if listed is not config else CONFIG)
-            raise AsrError(f"{path}: its generation settings can't be used: {error}") from error
+            message = f"{checkpoint.folder}: its generation settings can't be used: {error}"
+            raise AsrError(message) from error
 
     def prompt(self, language: str, task: str) -> list[int]:
         """What comes before the objective's start token."""
@@ -48,19 +48,18 @@ class Prompts:
 
     def files_after_training(self, language: str) -> dict[str, str]:
         """The settings of a copy that has learned to transcribe `language`, by file name."""
-        if self.language in (None, language) and self.task != "translate":
-            changes = {}
-            if not self._checkpoint.has(GENERATION):
-                return {}
-        else:
-            changes = {
+        settings = self._generation
+        if self.language not in (None, language) or self.task == "translate":
+            settings = settings | {
                 "language": language,
                 "task": "transcribe",
                 "lang_to_id": {f"<|{code}|>": each for code, each in self.language_tokens.items()},
                 "task_to_id": self._task_tokens,
                 "no_timestamps_token_id": self.no_timestamps,
             }
-        return {GENERATION: json.dumps(self._generation | changes, indent=2)}
+        elif not self._checkpoint.has(GENERATION):
+            return {}
+        return {GENERATION: json.dumps(settings, indent=2)}
 
     def _read_tokens(self, settings: dict[str, Any], config: dict[str, Any]) -> None:
         end = settings["eos_token_id"]
