@@ -40,7 +40,7 @@ class Placed:
 
 def find_edits(reference: str, text: str, normalizer: Normalizer) -> list[Edit]:
     return [
-        Edit(*span.hypothesis, _spaced(reference[slice(*span.reference)], text, *span.hypothesis))
+        Edit(*span.hypothesis, _spaced(span.texts(reference, text)[0], text, *span.hypothesis))
         for span in align_words(reference, text, normalizer)
         if not span.correct
     ]
@@ -48,7 +48,11 @@ def find_edits(reference: str, text: str, normalizer: Normalizer) -> list[Edit]:
 
 def _spaced(words: str, text: str, start: int, end: int) -> str:
     """Words for text[start:end], with the spaces that their neighbours there call for."""
-    words, before, after = " ".join(words.split()), text[:start], text[end:]
+    words, before, after = (
+        " ".join(words.split()),
+        text[max(0, start - 1) : start],
+        text[end : end + 1],
+    )
     if not words:
         return separator(before, after) if before else text[: len(text) - len(text.lstrip())]
     leading = separator(before, words) if before else " " * text.startswith(" ")

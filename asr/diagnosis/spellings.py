@@ -1,7 +1,7 @@
 """The ways to write the same words: the model must not be blamed for a reference's typography."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -11,7 +11,7 @@ import regex
 from num2words import num2words
 from whisper_normalizer.english import EnglishNumberNormalizer
 
-from asr.evaluation.alignment import align_words
+from asr.evaluation.alignment import align_words, texts_agree
 from asr.models.tokenizer import Tokenizer
 from asr.search.forcing import Tokens
 from asr.text.characters import count_unspaced
@@ -81,7 +81,7 @@ class Speller:
     def means(self, text: str, mended: Collection[int]) -> bool:
         """Whether a text is, to the normalizer, the hypothesis with these edits made."""
         wanted = splice(self.text, [self._edits[index] for index in sorted(mended)])
-        return self._normalizer(text).split() == self._normalizer(wanted).split()
+        return texts_agree(wanted, text, self._normalizer)
 
     def near(self, earlier: Collection[int], later: Collection[int]) -> bool:
         """Whether two errors are close enough for one to cause the other."""
@@ -229,7 +229,7 @@ def _spell_numbers(text: str, language: str | None, style: str) -> str:
 
 
 @cache
-def _chinese_scripts() -> list[Normalizer]:
+def _chinese_scripts() -> list[Callable[[str], str]]:
     from opencc import OpenCC
 
     return [OpenCC("s2t").convert, OpenCC("t2s").convert]

@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import count, pairwise
 
 import jiwer
 
-from asr.text.characters import WRITTEN_WORD, space_characters
-from asr.text.normalizers import Normalizer
+from asr.evaluation.edit_table import RIGHT, Step
+from asr.evaluation.edits import edit_steps
+from asr.text.characters import WRITTEN_WORD
+from asr.text.markup import Lattice, read_reference
+from asr.text.words import Normalizer
+
+_Gaps = dict[int, tuple[int, int]]  # normalized words so far -> the characters of the gap there
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Span:
     """A stretch of the reference and of the hypothesis, as (start, end) in characters.
 
@@ -23,41 +29,53 @@ class Span:
     reference: tuple[int, int]
     hypothesis: tuple[int, int]
     errors: int
+    said: str | None = None  # where the reference has alternatives, the words that were chosen
 
     def texts(self, reference: str, hypothesis: str) -> tuple[str, str]:
         """This span's words in the two texts, without the space around them."""
         return (
-            reference[slice(*self.reference)].strip(),
+            reference[slice(*self.reference)].strip() if self.said is None else self.said,
             hypothesis[slice(*self.hypothesis)].strip(),
         )
 
 
 def edit_chunks(reference: list[str], hypothesis: list[str]) -> Sequence[jiwer.AlignmentChunk]:
-    """A least-cost alignment of two lists of words. Every word count comes from this one."""
+    """A least-cost alignment of two lists of words."""
     output = jiwer.process_words("", "", lambda _: [reference], lambda _: [hypothesis])  # type: ignore[arg-type]
     return output.alignments[0]
 
 
+def texts_agree(reference: str, hypothesis: str, normalizer: Normalizer) -> bool:
+    """Whether the hypothesis would be scored without an error."""
+    lattice, words = read_reference(reference, normalizer), normalizer.words(hypothesis)
+    return lattice.words == words or all(
+        step[0] in RIGHT for step in edit_steps(lattice, words, normalizer)
+    )
+
+
 def align_words(reference: str, hypothesis: str, normalizer: Normalizer) -> list[Span]:
-    """Cut both texts into correct and wrong spans, as `normalizer` sees them.
+    """Cut both texts into correct and wrong spans, with the errors that their score counts.
 
     A correct span is one word, or one group such as "10:30" and "ten thirty". Adjacent errors
     make one span. What the normalizer drops, such as a filler, goes with the word before it.
     """
-    reference_words, reference_gaps = _words_and_gaps(reference, normalizer)
-    hypothesis_words, hypothesis_gaps = _words_and_gaps(hypothesis, normalizer)
-    if not reference_words and not hypothesis_words:
+    lattice, written = read_reference(reference, normalizer), normalizer.words(hypothesis)
+    steps = edit_steps(lattice, written, normalizer)
+    if not steps:
         whole = Span(True, (0, len(reference)), (0, len(hypothesis)), 0)
         return [whole] if reference or hypothesis else []
+    reference_gaps = _reference_gaps(reference, lattice, normalizer)
+    hypothesis_gaps = _gaps(hypothesis, written, normalizer)
 
     # A cut is a point of the alignment that lies between written words on both sides.
     cuts = [(0, 0)]
     errors: list[int] = []  # between each cut and the next
     pending = 0
-    for row, column, wrong in _steps(reference_words, hypothesis_words):
+    for row, column, wrong in _single_steps(steps):
         pending += wrong
         if row in reference_gaps and column in hypothesis_gaps:
-            if pending and errors and errors[-1]:
+            omitted = not pending and column == cuts[-1][1]  # an optional word parts no errors
+            if errors and (omitted or (pending and errors[-1])):
                 cuts.pop()
                 pending += errors.pop()
             cuts.append((row, column))
@@ -67,37 +85,71 @@ def align_words(reference: str, hypothesis: str, normalizer: Normalizer) -> list
     edges = [(0, 0)]
     for (row, column), before in zip(cuts[1:-1], errors, strict=False):
         side = 1 if before else 0  # the end of the gap, or its start
-        edges.append((reference_gaps[row][side], hypothesis_gaps[column][side]))
+        edge = reference_gaps[row][side], hypothesis_gaps[column][side]
+        edges.append((max(edge[0], edges[-1][0]), max(edge[1], edges[-1][1])))
     edges.append((len(reference), len(hypothesis)))
+    said = _as_said(reference, lattice, steps) if lattice.sources else None
     return [
-        Span(not wrong, (start[0], end[0]), (start[1], end[1]), wrong)
+        Span(
+            not wrong,
+            (start[0], end[0]),
+            (start[1], end[1]),
+            wrong,
+            said and " ".join(said[start[0] : end[0]].split()),
+        )
         for (start, end), wrong in zip(pairwise(edges), errors, strict=True)
     ]
 
 
-def _steps(reference: list[str], hypothesis: list[str]) -> Iterator[tuple[int, int, bool]]:
-    """For each step of the alignment: the words used up on each side, and whether it is wrong."""
-    row = column = 0
-    for chunk in edit_chunks(reference, hypothesis):
-        while row < chunk.ref_end_idx or column < chunk.hyp_end_idx:
-            row += row < chunk.ref_end_idx
-            column += column < chunk.hyp_end_idx
-            yield row, column, chunk.type != "equal"
+def _single_steps(steps: list[Step]) -> Iterator[tuple[int, int, bool]]:
+    """After each word or matched reading: the position on each side, and whether it is wrong."""
+    for kind, row, last_row, column, last_column in steps:
+        if kind == "same":
+            yield last_row, last_column, False
+            continue
+        while row < last_row or column < last_column:
+            row += row < last_row
+            column += column < last_column
+            yield row, column, kind != "equal"
 
 
-def _words_and_gaps(
-    text: str, normalizer: Normalizer
-) -> tuple[list[str], dict[int, tuple[int, int]]]:
-    """The normalized words, and where the text can be cut: words so far -> the gap's range.
+def _as_said(reference: str, lattice: Lattice, steps: list[Step]) -> str:
+    """The reference with spaces in place of its notation, and of the words that weren't chosen."""
+    chosen = {
+        index
+        for kind, row, last_row, column, last_column in steps
+        for index in range(row, last_row)
+        if kind != "same" or column < last_column
+    }
+    letters = [" "] * len(reference)
+    for first, start, end in lattice.pieces:
+        if first in chosen:
+            letters[start:end] = reference[start:end]
+    return "".join(letters)
+
+
+def _reference_gaps(text: str, lattice: Lattice, normalizer: Normalizer) -> _Gaps:
+    if not lattice.sources:
+        return _gaps(text, lattice.words, normalizer)
+    gaps = {0: (0, 0)}
+    stops = [first - 1 for first, _, _ in lattice.pieces[1:]] + [len(lattice.words)]
+    for (first, start, end), stop in zip(lattice.pieces, stops, strict=True):
+        words = lattice.words[first:stop]
+        if first in lattice.optional:
+            inside = {0: (0, 0), len(words): (end - start, end - start)}
+        else:
+            inside = _gaps(text[start:end], list(filter(None, words)), normalizer)
+        gaps |= {first + n: (start + gap[0], start + gap[1]) for n, gap in inside.items()}
+    return gaps
+
+
+def _gaps(text: str, words: list[str], normalizer: Normalizer) -> _Gaps:
+    """Where a text can be cut, given its normalized words.
 
     The normalizer is a black box that may join and split words. So the text is parted into the
     smallest groups that normalize alone to what they do in place.
     """
-
-    def normalize(part: str) -> list[str]:
-        return space_characters(normalizer(part)).split()
-
-    words = normalize(text)
+    normalize = cache(normalizer.words)
     written = [match.span() for match in WRITTEN_WORD.finditer(text)]
     marks = [(0, 0)]  # after each group: the written words and the normalized words so far
     while (done := marks[-1][0]) < len(written):
@@ -112,7 +164,7 @@ def _words_and_gaps(
                 marks[kept:] = [(last, end)]
                 break
     gaps = {position: (written[n - 1][1], written[n][0]) for n, position in marks[1:-1]}
-    return words, gaps | {0: (0, 0), len(words): (len(text), len(text))}
+    return gaps | {0: (0, 0), len(words): (len(text), len(text))}
 
 
 def _group_sizes() -> Iterator[tuple[int, int]]:

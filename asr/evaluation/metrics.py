@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rapidfuzz.distance import Levenshtein, Postfix, Prefix
+from rapidfuzz.distance import Levenshtein
 
 from asr.datasets.entries import Reference
-from asr.evaluation.alignment import Span, align_words, edit_chunks
+from asr.evaluation.alignment import Span, align_words
+from asr.evaluation.edit_table import RIGHT, Step
+from asr.evaluation.edits import edit_steps
 from asr.text.characters import count_unspaced, unspace_characters
+from asr.text.markup import Lattice, read_reference
 from asr.text.normalizers import get_normalizer
+from asr.text.words import Normalizer
 
 if TYPE_CHECKING:
     from sacrebleu.metrics.base import Metric
+
+BLOCK = 100  # words: a text of two blocks or more is also counted block by block
+# Comparing characters takes time in the square of the length. A text of more than `_WHOLE` words
+# is compared in stretches of about `_STRETCH` words, which end among right words.
+_WHOLE, _STRETCH = 5000, 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +90,7 @@ class UtteranceScore:
     further_references: tuple[str, ...] = ()
     oracle: Counts | None = None  # of the best of the N best, where there are several
     failure: str | None = None  # why there is no hypothesis
+    blocks: tuple[Counts, ...] = ()  # of a long text, for its statistics; alike for all systems
 
     def align(self) -> list[Span]:
         normalizer = get_normalizer(self.normalizer, self.language)
@@ -113,13 +125,12 @@ def score_utterance(
     reference: Reference, output: Output, normalizer: str, language: str | None
 ) -> UtteranceScore:
     normalize = get_normalizer(normalizer, language)
-    expected = normalize(reference.reference).split()
-    found = normalize(output.text).split()
-    counts, mistakes = _count(expected, found)
+    lattice = read_reference(reference.reference, normalize)
+    scored = _score(lattice, output.text, normalize)
     oracle = None
     if output.alternatives:
-        others = (_count(expected, normalize(text).split())[0] for text in output.alternatives)
-        oracle = min(counts, *others, key=lambda each: (each.errors, each.character_errors))
+        others = (_score(lattice, text, normalize).counts for text in output.alternatives)
+        oracle = min(scored.counts, *others, key=lambda each: (each.errors, each.character_errors))
     return UtteranceScore(
         id=reference.id,
         reference=reference.reference,
@@ -127,41 +138,93 @@ def score_utterance(
         speaker=reference.speaker,
         language=language,
         normalizer=normalizer,
-        normalized_reference=" ".join(expected),
-        normalized_hypothesis=" ".join(found),
-        counts=counts,
-        mistakes=mistakes,
+        normalized_reference=scored.reference,
+        normalized_hypothesis=scored.hypothesis,
+        counts=scored.counts,
+        mistakes=scored.mistakes,
         further_references=reference.further_references,
         oracle=oracle,
         failure=output.failure,
+        blocks=scored.blocks,
     )
 
 
-def _count(expected: list[str], found: list[str]) -> tuple[Counts, tuple[tuple[str, str], ...]]:
-    characters = unspace_characters(" ".join(expected))
-    if expected == found:
-        return Counts(0, 0, 0, len(expected), 0, len(characters)), ()
-    words, written = len(expected), unspace_characters(" ".join(found))
-    # The alignment skips what both sides start and end with; doing it here spares jiwer's checks.
-    start = Prefix.similarity(expected, found)
-    end = Postfix.similarity(expected[start:], found[start:])
-    expected, found = expected[start : words - end], found[start : len(found) - end]
-    edits = {"substitute": 0, "delete": 0, "insert": 0}
+class _Scored(NamedTuple):
+    """Where the texts match by a reading or an optional word, both have the reference's words."""
+
+    reference: str
+    hypothesis: str
+    counts: Counts
+    mistakes: tuple[tuple[str, str], ...] = ()
+    blocks: tuple[Counts, ...] = ()
+
+
+def _score(reference: Lattice, hypothesis: str, normalizer: Normalizer) -> _Scored:
+    words, written = reference.words, normalizer.words(hypothesis)
+    if len(words) < 2 * BLOCK and words == written:
+        text = " ".join(words)
+        return _Scored(text, text, Counts(0, 0, 0, len(words), 0, len(unspace_characters(text))))
+    steps = edit_steps(reference, written, normalizer)
+    if len(words) < 2 * BLOCK:
+        return _count(steps, words, written)
+    blocks = [_count(run, words, written).counts for run in _blocks(steps, len(words))]
+    return _count(steps, words, written)._replace(blocks=tuple(blocks))
+
+
+def _count(steps: list[Step], words: list[str], written: list[str]) -> _Scored:
+    expected: list[str] = []
+    found: list[str] = []
+    edits = {"replace": 0, "delete": 0, "insert": 0}
     runs: list[tuple[list[str], list[str]]] = []
+    cuts = [(0, 0)]  # in `expected` and `found`
     adjacent = False
-    for chunk in edit_chunks(expected, found):
-        if chunk.type != "equal":
-            lost = expected[chunk.ref_start_idx : chunk.ref_end_idx]
-            added = found[chunk.hyp_start_idx : chunk.hyp_end_idx]
-            edits[chunk.type] += len(lost) or len(added)
-            before = runs.pop() if adjacent else ([], [])
-            runs.append((before[0] + lost, before[1] + added))
-        adjacent = chunk.type != "equal"
-    # This is jiwer's CER without its alignment of characters, which takes most of its time.
-    wrong = Levenshtein.distance(characters, written, score_hint=32)
+    for kind, row, last_row, column, last_column in steps:
+        said = words[row:last_row]
+        expected += said
+        if kind in RIGHT:
+            found += said
+        else:
+            added = written[column:last_column]
+            found += added
+            edits[kind] += len(said) or len(added)
+            if not adjacent:
+                runs.append(([], []))
+            runs[-1][0].extend(said)
+            runs[-1][1].extend(added)
+        adjacent = kind not in RIGHT or (adjacent and column == last_column)
+        if len(words) > _WHOLE:
+            since = max(len(expected) - cuts[-1][0], len(found) - cuts[-1][1])
+            if since > _WHOLE or (since > _STRETCH and not adjacent and len(said) >= 4):
+                inside = 0 if adjacent else len(said) // 2
+                cuts.append((len(expected) - inside, len(found) - inside))
+    cuts.append((len(expected), len(found)))
+    wrong = 0
+    for start, end in pairwise(cuts):
+        one = unspace_characters(" ".join(expected[start[0] : end[0]]))
+        other = unspace_characters(" ".join(found[start[1] : end[1]]))
+        wrong += Levenshtein.distance(one, other, score_hint=32)
+    text = " ".join(expected)
     substitutions, deletions, insertions = edits.values()
-    counts = Counts(substitutions, deletions, insertions, words, wrong, len(characters))
-    return counts, tuple((" ".join(lost), " ".join(added)) for lost, added in runs)
+    length = len(unspace_characters(text))
+    counts = Counts(substitutions, deletions, insertions, len(expected), wrong, length)
+    mistakes = tuple([(" ".join(lost), " ".join(added)) for lost, added in runs])
+    return _Scored(text, " ".join(found), counts, mistakes)
+
+
+def _blocks(steps: list[Step], length: int) -> list[list[Step]]:
+    """The steps, cut where equal shares of the reference's words end."""
+    count = length // BLOCK
+    ends = [length * (n + 1) // count for n in range(count)]
+    blocks: list[list[Step]] = [[] for _ in ends]
+    for kind, row, last_row, column, last_column in steps:
+        block = min(bisect_right(ends, row), count - 1)
+        while ends[block] < last_row:
+            end = ends[block]
+            middle = min(column + end - row, last_column)
+            blocks[block].append((kind, row, end, column, middle))
+            block, row, column = block + 1, end, middle
+        blocks[block].append((kind, row, last_row, column, last_column))
+    return blocks
 
 
 def is_unspaced(utterances: Sequence[UtteranceScore]) -> bool:

@@ -12,8 +12,9 @@ from asr.errors import UsageError
 from asr.text import NORMALIZERS
 from asr.text.characters import fold, space_characters
 from asr.text.english import EnglishNormalizer
+from asr.text.words import Normalizer
 
-Normalizer = Callable[[str], str]
+Rewrite = Callable[[str], str]
 
 # Only known annotations go. Any other text in brackets was said, or wrongly written.
 _ANNOTATION = re.compile(
@@ -41,30 +42,38 @@ def get_normalizer(name: str, language: str | None = None) -> Normalizer:
 def _build(name: str, language: str | None) -> Normalizer:
     english = language in ("en", None)
     if name == "none":
-        return str
+        return Normalizer()
     if name == "whisper":
-        return _whisper_english() if english else _whisper_basic()
+        return _Rewriter(_whisper_english() if english else _whisper_basic())
     rules = EnglishNormalizer(certain=language == "en") if english else _general(language)
-    return lambda text: rules(_ANNOTATION.sub(" ", text) if "[" in text or "<" in text else text)
+    return _Rewriter(lambda text: rules(_ANNOTATION.sub(" ", text)))
 
 
-def _whisper_english() -> Normalizer:
+class _Rewriter(Normalizer):
+    def __init__(self, rewrite: Rewrite) -> None:
+        self._rewrite = rewrite
+
+    def words(self, text: str) -> list[str]:
+        return self._rewrite(text).split()
+
+
+def _whisper_english() -> Rewrite:
     normalizer = EnglishTextNormalizer()
     for addition in ("cause", "kinda", "sorta", "dunno"):  # the library's own, not OpenAI's
         normalizer.replacers.pop(rf"\b{addition}\b", None)
     return normalizer
 
 
-def _whisper_basic() -> Normalizer:
+def _whisper_basic() -> Rewrite:
     """What the Whisper paper uses for languages other than English."""
     normalizer = BasicTextNormalizer()
     return lambda text: space_characters(normalizer(text))
 
 
-def _general(language: str | None) -> Normalizer:
+def _general(language: str | None) -> Rewrite:
     """Case and punctuation go. Accents and vowel signs stay, since they tell words apart."""
     letters = str.maketrans({"I": "ı"} if language in ("tr", "az") else {})
-    simplify: Normalizer = str
+    simplify: Rewrite = str
     if language == "zh":
         # Speech doesn't say which script to use, and Whisper writes either.
         from opencc import OpenCC

@@ -159,8 +159,10 @@ def test_verdicts_agree_with_exhaustive_search(seed, alpha, width, reference):
     scores = {y: oracle_score(table, 0, y, alpha) for y in all_sequences(4, 5)}
     best = beam_search(TableDecoder(table), objective, width=width)[0][0]
     text = letters.decode(best.tokens[:-1])
-    edits = find_edits(letters.decode(reference), text, str)
-    case = Case(0, best.tokens[:-1], Speller(letters, best.tokens[:-1], edits, str, None))
+    edits = find_edits(letters.decode(reference), text, get_normalizer("none"))
+    case = Case(
+        0, best.tokens[:-1], Speller(letters, best.tokens[:-1], edits, get_normalizer("none"), None)
+    )
     [judgement] = Judge(lambda: TableDecoder(table), 1, objective, letters, [case]).judge()
 
     assert judgement.reference.tokens == (*reference, END)

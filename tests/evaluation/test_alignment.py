@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from asr.evaluation.alignment import align_words
 from asr.text.normalizers import get_normalizer
+from asr.text.words import Normalizer
 
 DEFAULT = get_normalizer("default", "en")
 
@@ -98,11 +99,12 @@ def test_a_long_transcript_is_normalized_a_bounded_number_of_times():
     reference = " ".join([*words[:2500], *["nine"] * 300, *words[2500:]])
     read = []
 
-    def normalize(text):
-        read.append(len(text))
-        return DEFAULT(text)
+    class Counting(Normalizer):
+        def words(self, text):
+            read.append(len(text))
+            return DEFAULT.words(text)
 
-    aligned = align_words(reference, "cow " + reference, normalize)
+    aligned = align_words(reference, "cow " + reference, Counting())
     assert [span.errors for span in aligned if not span.correct] == [1]
     assert len(aligned) > 4000
     assert sum(read) < 20 * len(reference)

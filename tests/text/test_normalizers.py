@@ -155,13 +155,13 @@ def test_whisper_equals_the_copy_in_transformers():
 
     english = oracle.EnglishTextNormalizer(EnglishSpellingNormalizer().mapping)
     texts = [text for pair in SAME + DIFFERENT for text in pair] + ["kinda sorta dunno"]
-    assert list(map(get_normalizer("whisper"), texts)) == list(map(english, texts))
+    assert list(map(get_normalizer("whisper").words, texts)) == [english(t).split() for t in texts]
     german = "Es geht (nicht) um zwölf Straßen"
     assert get_normalizer("whisper", "de")(german) == oracle.BasicTextNormalizer()(german)
 
 
 def test_none_does_nothing_and_other_names_are_refused():
-    assert get_normalizer("none", "zh")(" Mr.  X, 你好 ") == " Mr.  X, 你好 "
+    assert get_normalizer("none", "zh")(" Mr.  X, 你好 ") == "Mr. X, 你好"
     with pytest.raises(UsageError, match="default, whisper, none"):
         get_normalizer("basic")
 

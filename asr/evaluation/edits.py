@@ -1,0 +1,109 @@
+"""The fewest edits between a reference and a hypothesis. Every count of words comes from here.
+
+Plain words are aligned by rapidfuzz, as jiwer aligns them. Only where the reference has
+alternatives, or a word's other reading is in the other text, does a slower search run.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from rapidfuzz.distance import Levenshtein
+
+from asr.errors import AsrError
+from asr.evaluation.edit_table import Box, Step, search
+from asr.text.markup import Lattice
+from asr.text.words import Normalizer, in_digits
+
+LONGEST = 1_000_000  # words in one text
+# The slower search takes time in the square of the length. So a text with more words than this is
+# searched in parts, which end in the middle of the longest runs of right words.
+_PART = 100
+
+
+def edit_steps(reference: Lattice, hypothesis: list[str], normalizer: Normalizer) -> list[Step]:
+    """The steps use every word of the hypothesis, and those of the best alternatives."""
+    words = reference.words
+    if (length := max(len(words), len(hypothesis))) > LONGEST:
+        raise AsrError(f"a text has {length:,} words, and the limit is {LONGEST:,}; split it")
+    parts: list[tuple[Box, list[Step] | None]]  # each with the steps of its plain words
+    if reference.sources:
+        parts = [(box, None) for box in _parts_of_lattice(reference, hypothesis)]
+    elif length <= _PART:
+        parts = [((0, len(words), 0, len(hypothesis)), _plain_steps(words, hypothesis))]
+    else:
+        runs = _parts(_plain_steps(words, hypothesis))
+        parts = [((run[0][1], run[-1][2], run[0][3], run[-1][4]), run) for run in runs]
+    steps: list[Step] = []
+    for box, plain in parts:
+        right = plain is not None and all(step[0] == "equal" for step in plain)
+        matches = [] if right else _matching_readings(words, hypothesis, box, normalizer)
+        steps += search(reference, hypothesis, box, matches) if plain is None or matches else plain
+    return steps
+
+
+def _plain_steps(reference: list[str], hypothesis: list[str]) -> list[Step]:
+    # With a hint, rapidfuzz looks near the diagonal first.
+    hint = len(reference) // 16 if len(reference) > 10_000 else None
+    return Levenshtein.opcodes(reference, hypothesis, score_hint=hint).as_list()  # type: ignore[return-value]
+
+
+def _parts(steps: list[Step]) -> Iterator[list[Step]]:
+    """Runs of steps, of at most about `_PART` words, that end where the alignment is surest."""
+    run: list[Step] = []
+    size, best = 0, (0, 0, 0)  # the best cut: its right words, and the steps and words before it
+    for step, sureness in _halved(steps):
+        run.append(step)
+        size += max(step[2] - step[1], step[4] - step[3])
+        if size >= _PART // 3:
+            best = max(best, (sureness, len(run), size))
+        if size >= _PART:
+            yield run[: best[1]]
+            run, size, best = run[best[1] :], size - best[2], (0, 0, 0)
+    if run:
+        yield run
+
+
+def _halved(steps: list[Step]) -> Iterator[tuple[Step, int]]:
+    """Shorter steps, each with the number of right words that lie on both sides of its end."""
+    for kind, row, last_row, column, last_column in steps:
+        size = max(last_row - row, last_column - column)
+        cuts = sorted({*range(0, size, _PART // 4), size // 2, size})
+        for start, end in pairwise(cuts):
+            rows = min(row + start, last_row), min(row + end, last_row)
+            columns = min(column + start, last_column), min(column + end, last_column)
+            yield (kind, *rows, *columns), min(end, size - end) if kind == "equal" else 0
+
+
+def _parts_of_lattice(reference: Lattice, hypothesis: list[str]) -> list[Box]:
+    """The first alternatives show where to cut, but no cut falls inside braces."""
+    path, cuts = reference.first_path, [(0, 0)]
+    if max(len(path), len(hypothesis)) > _PART:
+        first = [reference.words[index] for index, _ in path]
+        for run in list(_parts(_plain_steps(first, hypothesis)))[1:]:
+            _, row, _, column, _ = run[0]
+            if row < len(path) and path[row][1]:
+                cuts.append((path[row][0], column))
+    cuts.append((len(reference.words), len(hypothesis)))
+    return [(start[0], end[0], start[1], end[1]) for start, end in pairwise(cuts)]
+
+
+def _matching_readings(
+    reference: list[str], hypothesis: list[str], box: Box, normalizer: Normalizer
+) -> list[Box]:
+    """Each place in the box where a reading of one text equals words of the other."""
+    row, last_row, column, last_column = box
+    said, written = reference[row:last_row], hypothesis[column:last_column]
+    found = _find_readings(said, written, normalizer)
+    found += [(c, d, a, b) for a, b, c, d in _find_readings(written, said, normalizer)]
+    return [(row + a, row + b, column + c, column + d) for a, b, c, d in found]
+
+
+def _find_readings(own: list[str], other: list[str], normalizer: Normalizer) -> list[Box]:
+    found = []
+    for start, end, words, needs_digits in normalizer.readings(own):
+        if words[0] in other:
+            for first in (index for index, word in enumerate(other) if word == words[0]):
+                there = tuple(other[first : first + len(words)])
+                if there == words and (not needs_digits or all(map(in_digits, there))):
+                    found.append((start, end, first, first + len(words)))
+    return found
