@@ -45,10 +45,13 @@ def errors(reference, hypothesis):
 
 
 def save(path, samples, codec=None, rate=RATE):
-    """Write [samples] or [samples, channels], through FFmpeg where a codec is named."""
+    """Write [samples] or [samples, channels], compressed where a codec is named."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if codec is None:
         soundfile.write(path, samples, rate, "FLOAT" if path.suffix == ".wav" else None)
+        return path
+    if codec == "mp3":  # PyAV 19 leaves the encoder's delay out of the header
+        soundfile.write(path, samples, rate, bitrate_mode="CONSTANT", compression_level=0.7)
         return path
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate, layout="mono")

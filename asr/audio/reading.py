@@ -1,250 +1,219 @@
-"""Decoding any audio or video file to a stream of 16 kHz mono blocks."""
+"""Reading any source as a stream of 16 kHz mono blocks."""
 
-import io
 import math
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from itertools import takewhile
 
-import av
 import numpy as np
-import soxr
 
 from asr.audio import SAMPLE_RATE, clock
-from asr.audio.shared_file import SharedFile
+from asr.audio.damage import UNDECODABLE, Damage, describe
+from asr.audio.recordings import ArrayPart, FilePart, TrackReader, open_parts
+from asr.audio.samples import Block
 from asr.audio.source import Source
+from asr.audio.tracks import CHUNK, Track, are_rivals, main_tracks, mix
 from asr.errors import AudioError
 
-BLOCK = 10 * SAMPLE_RATE  # samples
-_SEEK_LEAD = 2.0  # seconds decoded before a wanted start, for the codec and resampler to settle
-_GAP_RANGE = (0.1, 3600.0)  # seconds; a smaller jump in time is jitter, a larger one a new clock
+__all__ = ["AudioStream", "Block", "probe", "read_samples", "without_gaps"]
 
-
-@contextmanager
-def _open(source: Source) -> Iterator[tuple[Any, Any]]:
-    """The container and its main audio stream."""
-    try:
-        # FFmpeg gets an open file and no protocols: no name is taken for a URL, and a playlist
-        # can't make it open anything else.
-        with _open_bytes(source) as file:
-            if not file.peek(1):
-                raise AudioError("the file is empty")
-            options = {"protocol_whitelist": "none"}
-            with av.open(file, "r", options=options, metadata_errors="ignore") as container:
-                stream = container.streams.best("audio")
-                if source.track is not None:
-                    if source.track > len(container.streams.audio):
-                        raise AudioError(f"it has no audio track {source.track}")
-                    stream = container.streams.audio[source.track - 1]
-                if stream is None:
-                    raise AudioError("it has no audio track")
-                if stream.codec_context is None:
-                    raise AudioError("its audio is in a format that can't be decoded")
-                yield container, stream
-    except av.FFmpegError as error:
-        raise AudioError(f"not a readable audio or video file ({error.strerror})") from error
-    except OSError as error:
-        raise AudioError(error.strerror or str(error)) from error
-
-
-def _open_bytes(source: Source) -> io.BufferedReader:
-    if source.path is not None:
-        return source.path.open("rb")
-    audio = source.audio
-    return (audio if isinstance(audio, SharedFile) else SharedFile(io.BytesIO(audio))).open()  # type: ignore[arg-type]
-
-
-def read_samples(source: Source) -> np.ndarray:
-    """All of a source as one array that begins at its start, with zeros in the gaps."""
-    stream = AudioStream(source)
-    blocks = list(stream)
-    samples = np.zeros(round(stream.duration * SAMPLE_RATE), np.float32)
-    for block in blocks:
-        offset = block.position - round(source.start * SAMPLE_RATE)
-        samples[offset : offset + len(block.samples)] = block.samples
-    return samples
-
-
-def probe(source: Source) -> tuple[float | None, int]:
-    """The seconds that the whole recording declares, if any, and its number of channels."""
-    if isinstance(source.audio, np.ndarray):
-        channels = _channels_first(source.audio)
-        return channels.shape[1] / source.sample_rate, len(channels)
-    with _open(source) as (container, stream):
-        return _declared_seconds(container, stream), stream.codec_context.channels
-
-
-def _declared_seconds(container: Any, stream: Any) -> float | None:
-    if stream.duration is not None:
-        return float(stream.duration * stream.time_base)
-    return container.duration / av.time_base if container.duration else None
-
-
-def mix_down(channels: np.ndarray) -> np.ndarray:
-    """The mean of [channels, samples], once any channel in opposite phase is turned over."""
-    if len(channels) == 1:
-        return channels[0]
-    products = channels @ channels.T
-    energies = products.diagonal()
-    loudest = energies.argmax()
-    opposed = products[loudest] < -0.5 * np.sqrt(energies * energies[loudest])
-    return np.where(opposed, -1, 1).astype(np.float32) @ channels / len(channels)
-
-
-class Block(NamedTuple):
-    position: int  # samples from the start of the whole recording
-    samples: np.ndarray  # [samples], finite float32
+_SURVEY = 120 * SAMPLE_RATE  # samples on which tracks are compared
+_SILENCE = 1e-4  # of full scale
 
 
 class AudioStream:
     """Iterates over a source's mono blocks at 16 kHz, in order and in flat memory.
 
     A gap in the recording is a jump in position. Afterwards, `duration` is the seconds from the
-    source's start to the end of what was read, and `warnings` says what was damaged.
+    source's start to the end of what was read, and `warnings` says what was damaged or left out.
     """
 
     def __init__(self, source: Source) -> None:
-        self._source, self._start = source, source.start
+        self._source = source
+        self._first = round(source.start * SAMPLE_RATE)
+        self._last = math.inf if source.end in (None, math.inf) else round(source.end * SAMPLE_RATE)
+        self._reset()
+
+    def _reset(self) -> None:
         self.duration = 0.0
-        self.warnings: list[str] = []
+        self._notes: list[str] = []
+        self._damage: list[Damage] = []
+        self._readers: list[TrackReader] = []
+
+    @property
+    def warnings(self) -> list[str]:
+        damage = describe(self._damage, self._source.start, self._last / SAMPLE_RATE)
+        return [*dict.fromkeys(self._notes), *damage]
 
     def __iter__(self) -> Iterator[Block]:
-        source = self._source
-        self.duration, self.warnings = 0.0, []
-        first = round(source.start * SAMPLE_RATE)
-        last = math.inf if source.end in (None, math.inf) else round(source.end * SAMPLE_RATE)
-        audio, channel = source.audio, source.channel
-        is_array = isinstance(audio, np.ndarray)
-        pieces = _array_pieces(source) if is_array else self._decode(source)
-        for position, channels in _joined(pieces):
-            reached = position + channels.shape[1]
-            channels = channels[:, max(0, first - position) : max(0, min(last, reached) - position)]
-            if not np.isfinite(channels).all():
-                raise AudioError("it holds samples that are not numbers (NaN or infinity)")
-            if channel is not None and channel >= len(channels):
-                raise AudioError(f"it has no channel {channel + 1}, only {len(channels)}")
-            self.duration = max(0, min(last, reached) - first) / SAMPLE_RATE
-            if channels.size:
-                mono = mix_down(channels) if channel is None else channels[channel]
-                yield Block(max(first, position), mono)
-            if reached >= last:
+        self._reset()
+        offset = 0  # the position at which the next part begins
+        errors: list[AudioError] = []
+        with open_parts(self._source) as parts:
+            for part in parts:
+                try:
+                    offset = yield from self._read_part(part, offset)
+                except AudioError as error:
+                    errors.append(error)
+                    offset = max(offset, self._reached() if self.duration else 0)
+                    seconds = offset / SAMPLE_RATE
+                    self._damage.append(Damage(UNDECODABLE, seconds, seconds))
+                if offset >= self._last:
+                    break
+        if errors and (len(errors) == len(parts) or not self.duration):
+            raise errors[0]
+        self._check()
+
+    def _reached(self) -> int:
+        return self._first + round(self.duration * SAMPLE_RATE)
+
+    def _read_part(self, part: FilePart | ArrayPart, offset: int) -> Generator[Block, None, int]:
+        """Yields the part's blocks that are in range, and returns the position that it reached."""
+        readers = self._choose(part)
+        self._readers += readers
+        first = max(0, self._first - offset)
+        if len(readers) == 1:
+            blocks = readers[0].blocks(first)
+        else:
+            blocks = mix([reader.blocks(first - first % CHUNK) for reader in readers])
+        for block in blocks:
+            block = Block(block.position + offset, block.samples)
+            wanted = block.between(self._reached(), self._last)
+            self._reach(block.stop)
+            if len(wanted.samples):
+                yield wanted
+            if block.stop >= self._last:
                 break
+        seconds = offset / SAMPLE_RATE
+        self._damage += [
+            Damage(each.message, each.start + seconds, each.end + seconds)
+            for reader in readers
+            for each in (*reader.decoder.damage, *reader.invalid)
+        ]
+        stop = offset + round(max(reader.decoder.seconds for reader in readers) * SAMPLE_RATE)
+        self._reach(stop)
+        return stop
+
+    def _reach(self, position: int) -> None:
+        self.duration = max(self.duration, (min(position, self._last) - self._first) / SAMPLE_RATE)
+
+    def _choose(self, part: FilePart | ArrayPart) -> list[TrackReader]:
+        number, channel = self._source.track, self._source.channel
+        chosen = _candidates(part, number)
+        if number is None:
+            if channel is None:
+                chosen = part.index.chosen = part.index.chosen or _by_listening(part, chosen)
+            self._notes += [_left_out(each) for each in part.tracks() if each not in chosen]
+        if channel is not None and _are_channels(chosen):
+            if channel >= len(chosen):
+                raise _no_channel(channel, len(chosen))
+            return [part.reader(sorted(chosen, key=lambda track: track.number)[channel])]
+        return [part.reader(track, channel) for track in chosen]
+
+    def _check(self) -> None:
+        """Raise the reason, if there was nothing to hear."""
         if not self.duration:
+            if self._first:
+                raise AudioError(f"it ends before {clock(self._source.start)}")
             raise AudioError(
-                f"it ends before {clock(self._start)}" if first else "it holds no audio samples"
+                "none of its audio can be decoded" if self._damage else "it holds no audio samples"
             )
-
-    def _decode(self, source: Source) -> Iterator[tuple[int, np.ndarray]]:
-        """(position in samples, [channels, samples]) pieces, with silence where audio is lost."""
-        with _open(source) as (container, stream):
-            origin = (container.start_time or 0) / av.time_base
-            sought = self._start > _SEEK_LEAD and _seek(container, stream, origin + self._start)
-            resampler, form = av.AudioResampler(), None
-            first_rate = stream.codec_context.sample_rate
-            timed = True  # the frames' times can be believed
-            position = 0  # samples given out
-            expected = 0.0  # seconds decoded, which is ahead by what the resampler holds
-
-            def give(frame: av.AudioFrame | None) -> Iterator[tuple[int, np.ndarray]]:
-                nonlocal position
-                for resampled in resampler.resample(frame):
-                    channels = resampled.to_ndarray().reshape(resampled.samples, -1).T
-                    yield position, channels
-                    position += resampled.samples
-
-            for frame in self._frames(container, stream, origin):
-                time = frame.time - origin if timed and frame.time is not None else expected
-                if sought:
-                    position, expected, sought = round(time * SAMPLE_RATE), time, False
-                gap = time - expected
-                lost = round(gap * 100) if _GAP_RANGE[0] < gap < _GAP_RANGE[1] else 0  # x 10 ms
-                origin += gap if abs(gap) > _GAP_RANGE[0] and not lost else 0
-                expected += lost / 100 + frame.samples / frame.sample_rate
-                # Joined files and broadcasts change rate or channels midway.
-                before, form = form, (frame.format.name, frame.layout.name, frame.sample_rate)
-                if lost or form != before:
-                    timed = timed and frame.sample_rate == first_rate
-                    yield from give(None)
-                    resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, frame_size=SAMPLE_RATE)
-                position += lost * 160
-                frame.pts = None
-                yield from give(frame)
-            yield from give(None)
-
-            declared = _declared_seconds(container, stream) or 0
-            if timed and 0 < expected < declared - 0.5:
-                self.warnings.append(
-                    f"the audio stops at {clock(expected)}, but its header says {clock(declared)}"
-                )
-
-    def _frames(self, container: Any, stream: Any, origin: float) -> Iterator[av.AudioFrame]:
-        """Whatever decodes, with one warning for each stretch that doesn't."""
-        time, warned = 0.0, -math.inf
-        packets = container.demux(stream)
-        while True:
-            try:
-                if (packet := next(packets, None)) is None:
-                    return
-                frames = packet.decode()
-                damaged = packet.is_corrupt
-            except av.FFmpegError:
-                frames, damaged = [], True
-            if damaged:
-                if time > warned + 1:
-                    self.warnings.append(f"damaged audio at {clock(time)} was skipped")
-                warned = time
-            for frame in frames:
-                time = max(0, (frame.time or 0) - origin)
-                yield frame
+        if not any(reader.has_valid_samples for reader in self._readers):
+            if any(reader.invalid for reader in self._readers):
+                raise AudioError("its samples are not numbers (NaN or infinity), or far too large")
+            channel, most = self._source.channel, max(each.channels for each in self._readers)
+            if channel is not None and 0 < most <= channel:
+                raise _no_channel(channel, most)
 
 
-def _seek(container: Any, stream: Any, seconds: float) -> bool:
-    """Move to a little before a time. Where the format can't, it is decoded from its start."""
-    try:
-        container.seek(int((seconds - _SEEK_LEAD) / stream.time_base), stream=stream)
-    except av.FFmpegError:
-        return False
-    return True
+def _no_channel(channel: int, count: int) -> AudioError:
+    return AudioError(f"it has no channel {channel + 1}, only {count}")
 
 
-def _channels_first(samples: np.ndarray) -> np.ndarray:
-    channels = np.atleast_2d(samples)
-    # There are more samples than channels, whichever axis is first.
-    return channels.T if len(channels) > channels.shape[1] > 0 else channels
+def _left_out(track: Track) -> str:
+    if track.codec is None:
+        return f"audio {track} is in a format that can't be decoded"
+    return f"audio {track} is an alternative, and was left out; --track {track.number} chooses it"
 
 
-def _array_pieces(source: Source) -> Iterator[tuple[int, np.ndarray]]:
-    samples = np.asarray(source.audio)
-    scale = np.float32(-np.iinfo(samples.dtype).min if samples.dtype.kind == "i" else 1)
-    channels = _channels_first(samples).astype(np.float32) / scale
-    if source.sample_rate != SAMPLE_RATE:
-        channels = soxr.resample(channels.T, source.sample_rate, SAMPLE_RATE).T
-    for position in range(0, channels.shape[1], BLOCK):
-        yield position, channels[:, position : position + BLOCK]
+def _candidates(part: FilePart | ArrayPart, number: int | None) -> list[Track]:
+    """The track with this number, or else the tracks that the header doesn't rule out."""
+    if not (tracks := part.tracks()):
+        raise AudioError("it has no audio track")
+    if number is not None and number > len(tracks):
+        raise AudioError(f"it has no audio track {number}, only {len(tracks)}")
+    usable = [track for track in tracks if track.codec and number in (None, track.number)]
+    if not usable:
+        raise AudioError("its audio is in a format that can't be decoded")
+    return main_tracks(usable)
 
 
-def _joined(pieces: Iterable[tuple[int, np.ndarray]]) -> Iterator[tuple[int, np.ndarray]]:
-    """The same audio in pieces of about BLOCK samples."""
-    held: list[np.ndarray] = []
-    first = reached = 0
-    for position, channels in pieces:
-        if held and (
-            position != reached or position - first >= BLOCK or len(channels) != len(held[0])
-        ):
-            yield first, np.concatenate(held, 1)
-            held = []
-        first = first if held else position
-        held.append(channels)
-        reached = position + channels.shape[1]
-    if held:
-        yield first, np.concatenate(held, 1)
+def _are_channels(tracks: Sequence[Track]) -> bool:
+    """Recorders and cameras often store each channel as a mono track."""
+    return len(tracks) > 1 and all(track.channels == 1 for track in tracks)
+
+
+def _by_listening(part: FilePart | ArrayPart, chosen: list[Track]) -> list[Track]:
+    """Correct the header's choice: it may have chosen silence, or missed an alternative."""
+    others = [track for track in part.tracks() if track.codec and track not in chosen]
+    if others and not any(_has_sound(part.reader(track)) for track in chosen):
+        return chosen + _by_listening_to(part, main_tracks(others))
+    return _by_listening_to(part, chosen)
+
+
+def _by_listening_to(part: FilePart | ArrayPart, tracks: list[Track]) -> list[Track]:
+    if len(tracks) == 1:
+        return tracks
+
+    def opening(track: Track) -> np.ndarray:
+        blocks = takewhile(lambda block: block.position < _SURVEY, part.reader(track).blocks(0))
+        return _filled(blocks, 0, _SURVEY)
+
+    main = opening(tracks[0])
+    return [tracks[0], *(track for track in tracks[1:] if not are_rivals(main, opening(track)))]
+
+
+def _has_sound(reader: TrackReader) -> bool:
+    return any(np.abs(block.samples).max() > _SILENCE for block in reader.blocks(0))
+
+
+def _filled(blocks: Iterable[Block], first: int, count: int) -> np.ndarray:
+    samples = np.zeros(count, np.float32)
+    for block in blocks:
+        block = block.between(first, first + count)
+        samples[block.position - first : block.stop - first] = block.samples
+    return samples
+
+
+def read_samples(source: Source) -> np.ndarray:
+    """All of a source as one array that begins at its start, with zeros in the gaps."""
+    stream = AudioStream(source)
+    blocks = list(stream)
+    return _filled(blocks, round(source.start * SAMPLE_RATE), round(stream.duration * SAMPLE_RATE))
 
 
 def without_gaps(stream: AudioStream, start: float) -> Iterator[np.ndarray]:
     """A stream's samples from `start` seconds on, with zeros in the gaps."""
     reached = round(start * SAMPLE_RATE)
-    for position, samples in stream:
-        for first in range(reached, position, BLOCK):
-            yield np.zeros(min(BLOCK, position - first), np.float32)
-        yield samples
-        reached = position + len(samples)
+    for block in stream:
+        for first in range(reached, block.position, CHUNK):
+            yield np.zeros(min(CHUNK, block.position - first), np.float32)
+        yield block.samples
+        reached = block.stop
+
+
+def probe(source: Source) -> tuple[float | None, int]:
+    """The seconds that the whole recording declares, if any, and its number of channels."""
+    lengths, channels, errors = [], 0, []
+    with open_parts(source) as parts:
+        for part in parts:
+            try:
+                tracks = _candidates(part, source.track)
+            except AudioError as error:
+                errors.append(error)
+                continue
+            lengths.append(max(track.seconds or 0.0 for track in tracks))
+            counts = [len(tracks)] if _are_channels(tracks) else [each.channels for each in tracks]
+            channels = max(channels, *counts)
+    if not lengths:
+        raise errors[0]
+    return sum(lengths) if all(lengths) else None, channels

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import math
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
@@ -98,7 +99,11 @@ def _stored_form(audio: Any) -> Path | bytes | SharedFile | NDArray[Any]:
     if isinstance(audio, SharedFile):
         return audio
     if isinstance(audio, str | os.PathLike):
-        return Path(os.fsdecode(audio))
+        path = Path(os.fsdecode(audio))
+        with suppress(OSError):  # reading it will name the cause
+            if path.is_fifo():
+                return SharedFile(path)
+        return path
     if isinstance(audio, bytes | bytearray | memoryview):
         return bytes(audio)
     if hasattr(audio, "read"):

@@ -6,23 +6,11 @@ import numpy as np
 import pytest
 import soundfile
 
-from asr.audio.reading import AudioStream, read_samples
-from asr.audio.source import Source
 from asr.errors import AudioError
+from tests.audio.recordings import likeness, read
 from tests.signals import RATE, clip, save
 
 SPEECH = np.tile(clip("weather"), 6)
-
-
-def read(audio, *arguments):
-    stream = AudioStream(source := Source(audio, *arguments))
-    list(stream)
-    return read_samples(source), stream.warnings
-
-
-def likeness(first, second):
-    length = min(len(first), len(second))
-    return np.corrcoef(first[:length], second[:length])[0, 1]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,70 @@
+"""Opening a part of a file with FFmpeg, and what its header can be trusted to say."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import av
+
+from asr.audio import ogg
+from asr.audio.parts import Part, PartReader
+from asr.audio.shared_file import SharedFile
+from asr.errors import AudioError
+
+# FFmpeg gets an open file and no protocols: no name is taken for a URL, and a playlist can't make
+# it open anything else.
+_OPEN: dict[str, Any] = {"container_options": {"protocol_whitelist": "none"}}
+if int(av.__version__.split(".")[0]) < 19:  # later versions never fail on a tag's encoding
+    _OPEN["metadata_errors"] = "ignore"
+
+_COUNTED_LENGTH = {"mov", "flac", "nistsphere", "au", "wv", "ape"}  # formats
+
+
+@contextmanager
+def open_container(file: SharedFile, part: Part) -> Iterator[Any]:
+    try:
+        with av.open(PartReader(file, part), "r", **_OPEN) as container:
+            yield container
+    except av.FFmpegError as error:
+        raise AudioError(f"not a readable audio or video file ({error.strerror})") from error
+
+
+def format_name(container: Any) -> str:
+    return container.format.name.split(",")[0]
+
+
+def declared_seconds(container: Any, stream: Any) -> float | None:
+    """A track's length by the header, or by FFmpeg's estimate from the size of the file."""
+    if stream.duration is not None:
+        return float(stream.duration * stream.time_base)
+    if time := re.fullmatch(r"(\d+):(\d+):(\d+(\.\d+)?)", stream.metadata.get("DURATION", "")):
+        seconds = int(time[1]) * 3600 + int(time[2]) * 60 + float(time[3])
+        # A tag that was copied from a longer file outlasts the container.
+        return min(seconds, (container.duration or 0) / av.time_base) or None
+    return container.duration / av.time_base if container.duration else None
+
+
+def promised_seconds(
+    file: SharedFile, part: Part, container: Any, stream: Any, first_packet: int
+) -> float:
+    """The length that a track must have if it is whole: 0 unless its header gives a true count."""
+    name, seconds = format_name(container), declared_seconds(container, stream) or 0.0
+    if name == "mp3":  # the count is in a frame before the first one with audio
+        before = file.read_at(part.start + max(0, first_packet - 2048), min(first_packet, 2048))
+        count = re.search(b"(?s)(?:(?:Xing|Info)\0\0\0[\x01\x03\x07\x0f]|VBRI.{10})(....)", before)
+        rate = stream.codec_context.sample_rate
+        frame = 1152 if rate >= 32_000 else 576  # samples
+        return int.from_bytes(count[1]) * frame / rate if count and rate else 0.0
+    if name in ("matroska", "flv", "asf"):  # the length of the whole may be that of the video
+        is_own = len(container.streams) == 1 or "DURATION" in stream.metadata
+        return seconds - (container.start_time or 0) / av.time_base if is_own else 0.0
+    return seconds if name in _COUNTED_LENGTH else 0.0
+
+
+def lost_first_packets(file: SharedFile, part: Part, container: Any, first_packet: int) -> bool:
+    """Whether a late start is damage. A recording of a live stream also starts late."""
+    name = format_name(container)
+    if name == "ogg" and len(container.streams) == 1:
+        return part.start + first_packet > ogg.headers_end(file, part.start)
+    return name == "flac"
