@@ -1,17 +1,15 @@
 """The `asr` command. Subcommands import the library only when they run."""
 
 import gc
-import io
 import os
 import signal
 import sys
 import threading
-from contextlib import suppress
 from typing import Any
 
 import click
 
-from asr.cli.console import note
+from asr.cli.console import note, prepare_streams
 from asr.cli.diagnose import diagnose
 from asr.cli.evaluate import evaluate
 from asr.cli.score import score
@@ -49,20 +47,27 @@ cli.add_command(tune)
 cli.add_command(train)
 
 
+def _run() -> None:
+    try:
+        try:
+            cli(prog_name="asr")
+        finally:
+            sys.stdout.flush()
+    except AsrError as error:  # standard output failed outside a command
+        note(f"Error: {error}")
+        sys.exit(1)
+
+
 def main() -> None:
-    # Redirected output is UTF-8 like every file we write, whatever the console's encoding.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
+    prepare_streams()
     # Importing torch makes a million objects that live to the end. At its usual pace the
     # collector walks them again and again, and once more on the way out: a second in all.
     gc.set_threshold(100_000)
     try:
-        cli(prog_name="asr")
+        _run()
     except SystemExit as ending:
         if isinstance(ending.code, int) and ending.code and threading.active_count() > 1:
             # After Ctrl-C or an error, Python would wait for the workers to finish their batches.
-            with suppress(OSError):
-                sys.stdout.flush()
             os._exit(ending.code)
         raise
     finally:

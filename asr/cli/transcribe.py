@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
+import errno
 import re
-import shutil
 import sys
-import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
-from asr.audio.folders import find_recordings
 from asr.audio.source import Source
 from asr.cli.console import note, progress_bar
 from asr.cli.decoding import Decoding, decoding_flags
+from asr.cli.recordings import find_sources
 from asr.errors import AsrError, printable
-from asr.transcription.inputs import output_names
+from asr.transcripts.output_folder import OutputFolder, Outputs
 from asr.transcripts.transcript import Failure, Segment, Transcript
-from asr.transcripts.writers import Paragraphs, render
+from asr.transcripts.writers import FORMATS, Paragraphs, render
 
 
 @dataclass(frozen=True)
 class _Job:
     source: Source
-    outputs: dict[str, Path]  # by format; none where the result is printed
+    outputs: Outputs | None  # None where the result is printed
 
 
 def _seconds(context: click.Context, flag: click.Parameter, text: str | None) -> float | None:
@@ -45,12 +44,12 @@ def _seconds(context: click.Context, flag: click.Parameter, text: str | None) ->
 @click.option(
     "--output-format",
     "formats",
-    type=click.Choice(["txt", "srt", "vtt", "tsv", "json"]),
+    type=click.Choice(FORMATS),
     multiple=True,
     default=["txt"],
     help="Repeat it for several.  [default: txt]",
 )
-@click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
+@click.option("--overwrite", is_flag=True, help="Transcribe again, and replace files that exist.")
 @click.option("--n-best", default=1, metavar="N", help="The N best distinct texts, with scores.")
 @click.option("--start", metavar="TIME", callback=_seconds, help="Seconds, MM:SS or HH:MM:SS.")
 @click.option("--end", metavar="TIME", callback=_seconds, help="Where to stop, in the same form.")
@@ -58,6 +57,12 @@ def _seconds(context: click.Context, flag: click.Parameter, text: str | None) ->
     "--channels",
     metavar="LABEL,LABEL",
     help="Transcribe each channel apart, label it, and merge them by time.",
+)
+@click.option(
+    "--track",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Only this audio track, counted from 1.  [default: all but dubs and commentaries]",
 )
 @decoding_flags
 def transcribe(
@@ -69,14 +74,18 @@ def transcribe(
     start: float | None,
     end: float | None,
     channels: str | None,
+    track: int | None,
 ) -> None:
     """Transcribe audio or video: files, folders, or - for standard input."""
-    sources, failed = _find_sources(audio, start or 0.0, end)
+    sources, failed = find_sources(audio, start or 0.0, end, track)
     inputs = len(sources) + failed
-    jobs = _plan(sources, output_dir, formats, overwrite)
+    folder = None
+    if output_dir is not None and sources:
+        folder = OutputFolder(output_dir, overwrite, _input_files(sources), note)
+    jobs = _plan(sources, folder, formats)
     if jobs:
         labels = [label.strip() for label in channels.split(",")] if channels else []
-        output = _Output(jobs, formats, overwrite, headed=len(sources) > 1)
+        output = _Output(jobs, formats, folder, headed=len(sources) > 1)
         output.live &= decoding.options["n_best"] == 1
         recognizer = decoding.load()
         with progress_bar("Transcribing") as progress:
@@ -96,80 +105,32 @@ def transcribe(
         sys.exit(1)
 
 
-def _find_sources(
-    arguments: tuple[str, ...], start: float, end: float | None
-) -> tuple[list[Source], int]:
-    """Each recording once, and how many arguments name none."""
-    sources, failed = {}, 0
-    for argument in dict.fromkeys(arguments):
-        path = Path(argument)
-        if argument == "-" or path.is_fifo():
-            copy = _spool(argument)
-            sources[copy] = Source(copy, start, end, label=argument)
-            continue
-        found = [path] if argument and path.exists() else []
-        if found and path.is_dir():
-            found = find_recordings(path).recordings
-        if not found:
-            cause = "no audio or video in this folder" if path.exists() else "no such file"
-            note(f"{argument}: {cause}")
-            failed += 1
-        for each in found:
-            sources.setdefault(each.parent.resolve() / each.name, Source(each, start, end))
-    return list(sources.values()), failed
-
-
-def _spool(argument: str) -> Path:
-    """A pipe's contents as a file, since some formats keep their index at the end."""
-    if argument == "-" and sys.stdin.isatty():
-        raise click.UsageError("- reads audio from standard input, but that is a terminal")
-    folder = click.get_current_context().with_resource(tempfile.TemporaryDirectory())
-    path = Path(folder) / ("stdin" if argument == "-" else Path(argument).name)
-    try:
-        with click.open_file(argument, "rb") as pipe, path.open("wb") as copy:
-            shutil.copyfileobj(pipe, copy)
-    except OSError as error:
-        raise AsrError(f"{argument}: can't be kept in {folder}: {error.strerror}") from error
-    return path
+def _input_files(sources: list[Source]) -> list[Path]:
+    """Every file that the run reads."""
+    flags = click.get_current_context().params
+    paths = [*(source.path for source in sources), flags["vocabulary"], Path("/dev/stdin")]
+    return [*filter(None, paths), *Path(flags["model"]).glob("*")]
 
 
 def _plan(
-    sources: list[Source], folder: Path | None, formats: tuple[str, ...], overwrite: bool
+    sources: list[Source], folder: OutputFolder | None, formats: tuple[str, ...]
 ) -> list[_Job]:
-    if folder is None or not sources:
-        return [_Job(source, {}) for source in sources]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise AsrError(f"{folder}: can't be made: {error.strerror}") from error
-    jobs = []
-    names = output_names([Path(str(source.audio)) for source in sources])
-    for source, name in zip(sources, names, strict=True):
-        job = _Job(source, {each: folder / f"{name}.{each}" for each in formats})
-        job = job if overwrite else _without_existing(job)
-        if job.outputs:
-            jobs.append(job)
-    return jobs
-
-
-def _without_existing(job: _Job) -> _Job:
-    missing = {each: path for each, path in job.outputs.items() if not path.exists()}
-    if kept := ", ".join(str(path) for each, path in job.outputs.items() if each not in missing):
-        skipped = "" if missing else "skipped; "
-        note(f"{job.source.name}: {skipped}kept the existing {kept} (--overwrite replaces it)")
-    return replace(job, outputs=missing)
+    if folder is None:
+        return [_Job(source, None) for source in sources]
+    plans = zip(sources, folder.plan(sources, formats), strict=True)
+    return [_Job(source, outputs) for source, outputs in plans if outputs.formats]
 
 
 class _Output:
     """Prints or writes each result, and says on standard error what a user should know of it."""
 
     def __init__(
-        self, jobs: list[_Job], formats: tuple[str, ...], overwrite: bool, headed: bool
+        self, jobs: list[_Job], formats: tuple[str, ...], folder: OutputFolder | None, headed: bool
     ) -> None:
-        self._jobs, self._formats, self._overwrite = jobs, formats, overwrite
+        self._jobs, self._formats, self._folder = jobs, formats, folder
         self._headed = headed and formats != ("json",)  # JSON names its own file
         self._paragraphs: Paragraphs | None = None
-        self.live = formats == ("txt",) and not jobs[0].outputs  # text is printed as it comes
+        self.live = formats == ("txt",) and folder is None  # text is printed as it comes
 
     def segment(self, index: int, segment: Segment) -> None:
         if self.live:
@@ -186,12 +147,15 @@ class _Output:
         if isinstance(result, Failure):
             note(f"{result.name}: {result.cause}")
             return False
-        if job.outputs:
-            from asr.files import write_text
-
-            # An output may have appeared while this one was being transcribed.
-            for each, path in (job if self._overwrite else _without_existing(job)).outputs.items():
-                write_text(path, render(result, each, job.source.name))
+        if self._folder and job.outputs:
+            try:
+                self._folder.write(job.outputs, result)
+            except AsrError as error:
+                # On a full disk the others would fail too. Stopping keeps the work for a next run.
+                if getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                note(str(error))
+                return False
         elif printed is None:
             self._heading(job)
             for each in self._formats:

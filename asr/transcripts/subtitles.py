@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 from asr.text.scripts import separator
+from asr.transcripts.edits import timed_words
 from asr.transcripts.transcript import Transcript, Word
 
 LINE_WIDTH = 42  # a Chinese or Japanese character counts as two
@@ -39,8 +40,8 @@ def make_cues(transcript: Transcript) -> list[Cue]:
     for channel in dict.fromkeys(segment.channel for segment in transcript.segments):
         words: list[Word] = []
         for segment in transcript.segments:
-            if segment.channel == channel:
-                first, *rest = segment.words
+            if segment.channel == channel and segment.text.strip():
+                first, *rest = timed_words(segment)
                 space = separator(words[-1].word, first.word.lstrip()) if words else ""
                 words += [replace(first, word=space + first.word.lstrip()), *rest]
         own = [cue for run in _runs(words) for cue in _divide(run, channel)]

@@ -8,10 +8,12 @@ import re
 from collections.abc import Callable
 from dataclasses import asdict
 
+from asr.errors import UsageError
 from asr.text.scripts import separator
 from asr.transcripts.subtitles import ends_sentence, make_cues
 from asr.transcripts.transcript import Segment, Transcript
 
+FORMATS = ("txt", "srt", "vtt", "tsv", "json")
 FORMAT_VERSION = 1  # of the JSON
 _PARAGRAPH_PAUSE = 2.0  # seconds
 _LONG_PARAGRAPH = 600  # characters; past this, the end of a sentence and a breath will do
@@ -31,6 +33,8 @@ class Paragraphs:
         self._length = 0
 
     def add(self, segment: Segment) -> str:
+        if not segment.text.strip():
+            return ""
         last, self._last = self._last, segment
         text = _plain(segment.text)
         if last is not None and last.channel == segment.channel:
@@ -51,7 +55,8 @@ def to_text(transcript: Transcript) -> str:
     if transcript.settings.get("n_best", 1) > 1:
         return "".join(f"{each.score:.4f}\t{_plain(each.text)}\n" for each in transcript.n_best)
     paragraphs = Paragraphs()
-    return "".join(map(paragraphs.add, transcript.segments)) + paragraphs.end()
+    spoken = sorted(transcript.segments, key=lambda segment: segment.start)
+    return "".join(map(paragraphs.add, spoken)) + paragraphs.end()
 
 
 def _subtitles(transcript: Transcript, point: str, escape: Callable[[str], str]) -> str:
@@ -107,6 +112,10 @@ def to_json(transcript: Transcript, name: str | None = None) -> str:
 
 def render(transcript: Transcript, output_format: str, name: str | None = None) -> str:
     """The contents of a txt, srt, vtt, tsv or json file. JSON also records the file's `name`."""
+    if output_format not in FORMATS:
+        raise UsageError(f"there is no format {output_format!r}; choose from {', '.join(FORMATS)}")
+    if not isinstance(transcript, Transcript):
+        raise UsageError(f"only a Transcript can be rendered, not {type(transcript).__name__}")
     if output_format == "json":
         return to_json(transcript, name)
     return {"txt": to_text, "srt": to_srt, "vtt": to_vtt, "tsv": to_tsv}[output_format](transcript)

@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from asr.cli.main import cli
+from tests.audio.recordings import encode
 from tests.signals import EASY, clip, errors, said, save, silence
 
 
@@ -69,13 +70,58 @@ def test_m4a_with_its_index_at_the_end_on_standard_input(run, tmp_path):
 def test_an_existing_file_is_kept_unless_asked(run, tmp_path, samples):
     shutil.copy(samples / "weather.flac", "x.flac")
     (tmp_path / "x.txt").write_text("my reference")
-    result = run(".", "--output-dir=.")
-    assert (result.exit_code, "skipped" in result.stderr) == (0, True)
-    run(".", "--output-dir=.", "--output-format=txt", "--output-format=srt")
+    first, second = (run(".", "--output-dir=.") for _ in "12")
+    assert (first.exit_code, second.exit_code, "skipped" in second.stderr) == (0, 0, True)
+    assert "--overwrite" not in first.stderr + second.stderr
     assert (tmp_path / "x.txt").read_text() == "my reference"
-    assert (tmp_path / "x.srt").exists()
+    assert errors(said("weather"), (tmp_path / "x.flac.txt").read_text()) == 0
     run(".", "--output-dir=.", "--overwrite")
     assert errors(said("weather"), (tmp_path / "x.txt").read_text()) == 0
+
+
+def test_overwrite_spares_the_vocabulary_and_the_audio(run, tmp_path, samples):
+    shutil.copy(samples / "hello.flac", "x.flac")
+    shutil.copy(samples / "hello.flac", "y.txt")
+    (tmp_path / "x.txt").write_text("Ljubljana")
+    result = run("x.flac", "y.txt", "--output-dir=.", "--overwrite", "--vocabulary=x.txt")
+    assert (result.exit_code, result.stderr.count("is an input")) == (0, 2)
+    assert (tmp_path / "x.txt").read_text() == "Ljubljana"
+    assert (tmp_path / "y.txt").read_bytes() == (samples / "hello.flac").read_bytes()
+
+
+def test_each_recording_on_standard_input_gets_its_own_output(run, tmp_path, samples):
+    for name in ("weather", "hello", "weather"):
+        result = run("-", "--output-dir=out", input=(samples / f"{name}.flac").read_bytes())
+    assert "skipped" in result.stderr
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"stdin.txt", "stdin-2.txt"}
+
+
+def test_a_folder_is_searched_by_contents_too_and_nothing_is_left_out_unsaid(run, tmp_path):
+    save(tmp_path / "in" / "a.flac", clip("hello")).rename(tmp_path / "in" / "REC001")
+    save(tmp_path / "in" / ".hidden.flac", clip("hello"))
+    (tmp_path / "in" / "call.xyz").write_bytes(bytes(999))
+    (tmp_path / "in" / "notes.txt").write_text("notes")
+    result = run("in")
+    assert (result.exit_code, errors(said("hello"), result.stdout)) == (0, 0)
+    named = [name in result.stderr for name in (".hidden.flac", "call.xyz", "notes.txt")]
+    assert named == [True, True, False]
+
+
+def test_all_tracks_are_transcribed_unless_one_is_chosen(run, tmp_path):
+    later = np.concatenate([silence(6), clip("garden")])
+    path = encode(tmp_path / "a.mkv", clip("weather"), later, flags="-c:a flac")
+    assert errors(said("weather", "garden"), run(path).stdout) == 0
+    assert errors(said("garden"), run(path, "--track=2").stdout) == 0
+
+
+@pytest.mark.skipif(not sys.platform.startswith("linux"), reason="needs /dev/full")
+@pytest.mark.parametrize(("redirection", "cause"), [(">/dev/full", "No space"), (">&-", "closed")])
+@pytest.mark.parametrize("arguments", ["--help", "score hello.txt garden.txt"])
+def test_standard_output_that_fails_gives_one_line(samples, arguments, redirection, cause):
+    command = ["sh", "-c", f'"$0" -m asr {arguments} {redirection}', sys.executable]
+    result = subprocess.run(command, cwd=samples, stderr=subprocess.PIPE, text=True)
+    [line] = [line for line in result.stderr.splitlines() if not line.startswith(("hello", "gar"))]
+    assert (result.returncode, "standard output" in line, cause in line) == (1, True, True)
 
 
 def test_like_names_in_a_folder_give_distinct_outputs(run, tmp_path):

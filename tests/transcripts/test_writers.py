@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,7 +12,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asr.transcription.inputs import output_names
+from asr.errors import UsageError
+from asr.transcripts.edits import timed_words
+from asr.transcripts.output_names import output_names
 from asr.transcripts.subtitles import make_cues
 from asr.transcripts.transcript import Segment, Transcript, Word
 from asr.transcripts.writers import render
@@ -78,6 +81,53 @@ def test_long_sentences_break_at_punctuation():
 def test_paragraphs_break_at_long_pauses():
     whole = transcript(spoken("One."), spoken("Two.", 0.4), spoken("Three.", 3))
     assert render(whole, "txt") == "One. Two.\n\nThree.\n"
+
+
+def test_channels_are_printed_in_the_order_spoken():
+    whole = transcript(spoken("Any pain?"), spoken("No.", 0.2), spoken("Good.", 0.2))
+    ask, reply, close = (replace(s, channel=c) for s, c in zip(whole.segments, "ABA", strict=True))
+    text = render(replace(whole, segments=(ask, close, reply)), "txt")
+    assert text == "A: Any pain?\n\nB: No.\n\nA: Good.\n"
+
+
+def test_an_unknown_format_is_a_usage_error():
+    with pytest.raises(UsageError, match="docx"):
+        render(transcript(spoken("One.")), "docx")
+
+
+def edited(whole, **changes):
+    return replace(whole, segments=(replace(whole.segments[0], **changes), *whole.segments[1:]))
+
+
+@pytest.mark.parametrize("name", ["srt", "vtt", "tsv", "txt"])
+def test_a_changed_text_is_written(name):
+    whole = transcript(spoken("Take met forming daily."), spoken("Goodbye.", 3))
+    for changes in ({}, {"words": ()}):
+        text = render(edited(whole, text="Take metformin twice daily.", **changes), name)
+        assert ("Take metformin twice daily." in text, "forming" in text) == (True, False)
+    assert render(edited(whole, text=""), name) == render(
+        replace(whole, segments=whole.segments[1:]), name
+    )
+
+
+def test_words_that_an_edit_leaves_keep_their_times():
+    [segment] = transcript(spoken("Take met forming") + spoken("daily", 5)).segments
+    words = timed_words(replace(segment, text="take metformin daily."))
+    assert [(word.word, word.start, word.end) for word in words] == [
+        (" take", 0, 0.3),
+        (" metformin", 0.3, 0.9),
+        (" daily.", 5.9, 6.2),
+    ]
+
+
+@given(st.lists(st.sampled_from([*LONG.split(), "面接，", "試験", "—"]), min_size=1), st.booleans())
+def test_any_edit_gives_valid_cues_of_the_new_text(words, has_words):
+    whole = transcript(spoken(LONG, 2))
+    changed = edited(whole, text=" ".join(words), words=whole.segments[0].words * has_words)
+    cues = make_cues(changed)
+    assert "".join(line for cue in cues for line in cue.lines).replace(" ", "") == "".join(words)
+    assert all(2 <= cue.start < cue.end <= whole.duration for cue in cues)
+    assert all(first.end <= second.start for first, second in pairwise(cues))
 
 
 def test_markup_stays_text():

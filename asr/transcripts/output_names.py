@@ -22,8 +22,12 @@ def output_names(paths: Sequence[Path]) -> list[str]:
     return names
 
 
+def comparable(name: str) -> str:
+    """A name as file systems that ignore case and the form of accents compare it."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 def _clashes(names: Iterable[str]) -> list[int]:
-    # As file systems that ignore case and the form of accents compare them.
-    keys = [unicodedata.normalize("NFC", name).casefold() for name in names]
+    keys = [comparable(name) for name in names]
     counts = Counter(keys)
     return [index for index, key in enumerate(keys) if counts[key] > 1]
