@@ -3,32 +3,50 @@
 import io
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 
 import platformdirs
 
 from asr.errors import AsrError
 
+MAX_NESTING = 100  # levels of brackets in JSON or TOML; their parsers recurse at each
+_STRING_OR_COMMENT = re.compile(r""""[^"\\]*(?:\\.[^"\\]*)*+"?|'[^'\n]*'|#.*""")
+
 
 def read_text(path: Path) -> str:
+    try:
+        return decode_text(path.read_bytes(), path)
+    except OSError as error:
+        raise AsrError(f"{path}: {error.strerror}") from error
+
+
+def decode_text(data: bytes, path: Path) -> str:
     """The text of a file in UTF-8, UTF-16 or UTF-32, with every line ending as a line feed.
 
     Legacy code pages are refused: they can't be told apart, and a wrong guess changes words.
     """
     try:
-        data = path.read_bytes()
         text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
-    except OSError as error:
-        raise AsrError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise AsrError(f"{path}:{line}: not UTF-8 text; save it as UTF-8") from error
     if "\0" in text:
         raise AsrError(f"{path}: not UTF-8 text; save it as UTF-8")
     return text.replace("\ufeff", "")  # joined files keep their byte-order marks
+
+
+def check_nesting(text: str, place: str | Path) -> None:
+    """Refuse JSON or TOML that is nested too deeply to be parsed."""
+    if text.count("[") + text.count("{") > MAX_NESTING:
+        brackets = re.findall(r"[\[\]{}]", _STRING_OR_COMMENT.sub("", text))
+        depths = accumulate(1 if bracket in "[{" else -1 for bracket in brackets)
+        if any(depth > MAX_NESTING for depth in depths):
+            raise AsrError(f"{place}: it is nested more than {MAX_NESTING} levels deep")
 
 
 @contextmanager

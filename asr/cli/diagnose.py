@@ -1,7 +1,11 @@
 """asr diagnose"""
 
+from __future__ import annotations
+
 import os
+import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,23 +14,40 @@ from asr.cli.console import progress_bar
 from asr.cli.decoding import Decoding, decoding_flags
 from asr.cli.scoring import Scoring, note_problems, scoring_flags
 
+if TYPE_CHECKING:
+    from asr.datasets.transcripts import Transcripts
 
-def _text(given: str | None, scoring: Scoring) -> str | None:
-    """The text itself, or the contents of the .txt file that it names."""
-    from asr.files import read_text
+_FILE_ENDING = re.compile(
+    r"\.(txt|srt|vtt|stm|ctm|trn|textgrid|seglst|jsonl?|csv|tsv|gz|docx?|pdf|rtf)$", re.IGNORECASE
+)
 
-    if given is None or not given.lower().endswith(".txt"):
-        return given
-    if not os.path.isfile(given):  # noqa: PTH113 (Path raises on a text too long for a name)
+
+def _text(given: str | None, role: str, scoring: Scoring) -> str | Transcripts | None:
+    """The words themselves, or the transcript in the file that they name."""
+    from asr.datasets.entries import Columns
+    from asr.datasets.transcripts import read_transcript
+
+    if given is None:
+        return None
+    is_file = os.path.isfile(given)  # noqa: PTH113 (Path raises on a text too long for a name)
+    if not is_file and _FILE_ENDING.search(given):
         raise click.UsageError(f"{given}: no such file (if these are the words, add a full stop)")
-    scoring.protect([Path(given)])
-    return read_text(Path(given))
+    if not is_file:
+        return given
+    if role == "hypothesis":
+        return scoring.announce(read_transcript(Path(given), role))
+    columns = Columns(**scoring.columns)
+    return scoring.announce(read_transcript(Path(given), role, columns, scoring.format))
 
 
 @click.command()
 @click.argument("path", metavar="TEST_SET|AUDIO", type=click.Path(exists=True, path_type=Path))
-@click.option("--reference", metavar="TEXT", help="What is said in AUDIO, or a .txt file of it.")
-@click.option("--hypothesis", metavar="TEXT", help="A transcript to judge in place of ours.")
+@click.option(
+    "--reference",
+    metavar="TEXT|FILE",
+    help="What is said in AUDIO, or a transcript of it in any format.",
+)
+@click.option("--hypothesis", metavar="TEXT|FILE", help="A transcript to judge in place of ours.")
 @scoring_flags
 @decoding_flags
 def diagnose(
@@ -37,7 +58,8 @@ def diagnose(
         raise click.UsageError("one recording needs --reference, with what is said in it")
     if reference is not None and path.is_dir():
         raise click.UsageError("--reference goes with one recording; a test set has its own")
-    reference, hypothesis = _text(reference, scoring), _text(hypothesis, scoring)
+    said = _text(reference, decoding.options["task"], scoring)
+    judged = _text(hypothesis, "hypothesis", scoring)
     test_set = scoring.read_test_set(path, decoding.options["task"]) if reference is None else None
 
     from asr.diagnosis import diagnosing
@@ -48,9 +70,7 @@ def diagnose(
         shared = {"normalizer": scoring.normalizer, "progress": progress, **decoding.options}
         shared["drawings"] = scoring.html_path is not None
         if test_set is None:
-            diagnosis = diagnosing.diagnose_audio(
-                recognizer, path, reference or "", hypothesis, **shared
-            )
+            diagnosis = diagnosing.diagnose_audio(recognizer, path, said or "", judged, **shared)
         else:
             diagnosis = diagnosing.diagnose(recognizer, test_set, **shared)
     failed = note_problems(diagnosis.evaluation)

@@ -16,8 +16,9 @@ from asr.cli.scoring import Scoring, note_problems, scoring_flags
 def evaluate(path: Path, decoding: Decoding, scoring: Scoring) -> None:
     """Transcribe a test set and measure its word error rate.
 
-    TEST_SET is a folder or a manifest: NAME.txt beside each recording, LibriSpeech, Kaldi, NeMo,
-    Common Voice, Sphinx, CSV or TSV. An interrupted run goes on where it stopped.
+    TEST_SET is a folder or a manifest: a transcript beside each recording (text, SRT, VTT or
+    TextGrid), STM, SegLST, LibriSpeech, Kaldi, lhotse, NeMo, Common Voice, Sphinx, Parquet, CSV or
+    TSV. An interrupted run goes on where it stopped.
     """
     from asr.evaluation import scoring as library
     from asr.reports.scores import report

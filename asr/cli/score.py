@@ -6,9 +6,8 @@ from pathlib import Path
 
 import click
 
-from asr.cli.console import note
 from asr.cli.scoring import Scoring, note_problems, scoring_flags
-from asr.datasets import TEXT_FORMATS
+from asr.datasets import FORMATS, TEXT_FORMATS
 
 _INPUT = click.Path(exists=True, path_type=Path)
 
@@ -20,10 +19,21 @@ _INPUT = click.Path(exists=True, path_type=Path)
 @scoring_flags
 @click.option("--hypothesis-column", metavar="NAME", help="The column of a system's output.")
 @click.option(
+    "--hypothesis-format",
+    metavar="NAME",
+    type=click.Choice(FORMATS, case_sensitive=False),
+    help="As --format, for a system's output.  [default: detected]",
+)
+@click.option(
     "--text-format",
     type=click.Choice(TEXT_FORMATS),
-    help="How to read text files: `ID TEXT`, `TEXT (ID)`, matched line by line, or as one "
-    "transcript.  [default: recognized]",
+    help="The format of every text file: `ID TEXT`, `TEXT (ID)`, matched line by line, one "
+    "transcript, labelled turns, or TIMIT's.  [default: detected]",
+)
+@click.option(
+    "--whole-recordings",
+    is_flag=True,
+    help="Score STM against CTM a recording at a time, not by segment as sclite does.",
 )
 @click.option("--language", metavar="CODE", help="Of the texts.  [default: from the references]")
 @click.option(
@@ -46,17 +56,21 @@ def score(
     second: Path | None,
     scoring: Scoring,
     hypothesis_column: str | None,
+    hypothesis_format: str | None,
     text_format: str | None,
+    whole_recordings: bool,
     language: str | None,
     task: str,
     further: tuple[Path, ...],
 ) -> None:
     """Score any system's output, or compare two systems. Loads no model.
 
-    Each argument is a test set, `ID TEXT` lines, a trn file, one transcript, a folder of .txt
-    files, or JSON from this program. Utterances are matched by id.
+    Each argument is a test set, a transcript (text, STM, CTM, SRT, VTT, TextGrid, SegLST or
+    JSON), a folder of transcripts, `ID TEXT` lines or a trn file. Texts are matched by id, or by
+    recording and channel.
     """
     from asr.datasets.entries import Columns
+    from asr.datasets.matching import is_scored_by_segment
     from asr.datasets.transcripts import Transcripts, read_transcripts
     from asr.evaluation import scoring as library
     from asr.evaluation.comparison import compare
@@ -68,20 +82,28 @@ def score(
     gc.disable()
     click.get_current_context().call_on_close(gc.enable)
 
-    def read(path: Path, role: str, columns: Columns, partner: Transcripts | None) -> Transcripts:
+    def read(
+        path: Path, role: str, columns: Columns, format: str | None, partner: Transcripts | None
+    ) -> Transcripts:
+        if text_format and path.is_file():
+            format = format or text_format
         texts = read_transcripts(
-            path, role=role, columns=columns, text_format=text_format, partner=partner
+            path, role=role, columns=columns, format=format, split=scoring.split, partner=partner
         )
-        scoring.protect(texts.files)
-        note(f"{path}: read as {texts.format}, {scores.counted(len(texts.entries), 'utterance')}")
-        return texts
+        return scoring.announce(texts)
 
     columns = Columns(**scoring.columns)
-    expected = read(references, task, columns, None)
-    translations = [read(path, task, columns, expected) for path in further]
+    expected = read(references, task, columns, scoring.format, None)
+    translations = [read(path, task, columns, None, expected) for path in further]
     texts = [hypothesis_column] if hypothesis_column else []
     columns = replace(columns, text_columns=texts, speaker_column=None)
-    systems = [read(path, "hypothesis", columns, expected) for path in (hypotheses, second) if path]
+    systems = [
+        read(path, "hypothesis", columns, hypothesis_format, expected)
+        for path in (hypotheses, second)
+        if path
+    ]
+    # Two systems are compared on the same utterances.
+    whole_recordings |= not all(is_scored_by_segment(expected, system) for system in systems)
     evaluations = [
         library.score(
             expected,
@@ -91,6 +113,7 @@ def score(
             language=language,
             further_references=translations,
             limit=scoring.limit,
+            whole_recordings=whole_recordings,
         )
         for system in systems
     ]

@@ -6,6 +6,7 @@ import functools
 import json
 import os
 from collections.abc import Callable, Collection, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from asr.cli.console import note, progress_bar
+from asr.datasets import FORMATS
 from asr.errors import UsageError
 from asr.text import NORMALIZERS
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from asr.datasets.test_sets import TestSet
+    from asr.datasets.transcripts import Transcripts
     from asr.evaluation.results import Evaluation
     from asr.reports.html.page import Result
 
@@ -48,13 +51,24 @@ _FLAGS = [
     click.option(
         "--limit", metavar="N", type=click.IntRange(min=1), help="Only the first N utterances."
     ),
+    click.option(
+        "--format",
+        metavar="NAME",
+        type=click.Choice(FORMATS, case_sensitive=False),
+        help=f"Of the references: {', '.join(FORMATS)}.  [default: detected]",
+    ),
+    click.option(
+        "--split",
+        metavar="NAME",
+        help="The part of a corpus, such as dev or test-clean, or `all`.  [default: test]",
+    ),
     click.option("--audio-column", metavar="NAME", help="A table's column of audio files."),
     click.option(
         "--text-column",
         "text_columns",
         metavar="NAME",
         multiple=True,
-        help="Its column of references. Repeat it for several translations.",
+        help="Its column of references, or a TextGrid's tier. Repeatable.",
     ),
     click.option("--id-column", metavar="NAME", help="Its column of utterance ids."),
     click.option("--speaker-column", metavar="NAME", help="Its column of speakers."),
@@ -71,16 +85,28 @@ class Scoring:
     json_path: Path | None
     html_path: Path | None
     limit: int | None
+    format: str | None
+    split: str | None
     columns: dict[str, Any]
 
     def read_test_set(self, path: Path, task: str = "transcribe") -> TestSet:
         """Read and check the set, say what it is, and see that the outputs spare its files."""
         from asr.datasets.test_sets import read_test_set
 
-        test_set = read_test_set(path, limit=self.limit, task=task, **self.columns)
+        test_set = read_test_set(
+            path, format=self.format, split=self.split, limit=self.limit, task=task, **self.columns
+        )
         self.protect(test_set.files)
-        note(test_set.describe())
+        for line in (test_set.describe(), *test_set.notes):
+            note(line)
         return test_set
+
+    def announce(self, texts: Transcripts) -> Transcripts:
+        """Say how texts were read, and see that the outputs spare their files."""
+        self.protect(texts.files)
+        for line in (texts.describe(), *texts.notes):
+            note(line)
+        return texts
 
     def protect(self, inputs: Collection[Path]) -> None:
         """Refuse a --json or --html path that can't be written, or is one of the inputs."""
@@ -99,17 +125,23 @@ class Scoring:
 
         from asr.files import write_text
 
-        if str(self.json_path) == "-":
-            print(_dump(result.to_json()), end="")
-        else:
-            Console(markup=False, highlight=False, emoji=False).print(view)
+        # Each of the three is tried even if another fails, as when standard output is closed.
+        with ExitStack() as later:
+            if self.html_path:
+                later.callback(_write_page, result, self.html_path)
+            if str(self.json_path) == "-":
+                print(_dump(result.to_json()), end="", flush=True)
+                return
+            later.callback(Console(markup=False, highlight=False, emoji=False).print, view)
             if self.json_path:
                 write_text(self.json_path, _dump(result.to_json()))
-        if self.html_path:
-            from asr.reports.html.page import write_html
 
-            with progress_bar("Writing the page") as progress:
-                write_html(result, self.html_path, progress=progress)
+
+def _write_page(result: Result, path: Path) -> None:
+    from asr.reports.html.page import write_html
+
+    with progress_bar("Writing the page") as progress:
+        write_html(result, path, progress=progress)
 
 
 def scoring_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -118,7 +150,8 @@ def scoring_flags(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def gather(normalizer: str, json_path: Path | None, limit: int | None, **rest: Any) -> None:
         columns = {name: rest.pop(name) for name in _COLUMNS}
-        scoring = Scoring(normalizer, json_path, rest.pop("html_path"), limit, columns)
+        html_path, format, split = map(rest.pop, ("html_path", "format", "split"))
+        scoring = Scoring(normalizer, json_path, html_path, limit, format, split, columns)
         scoring.protect(_given_paths())
         command(scoring=scoring, **rest)
 
@@ -139,12 +172,18 @@ def _given_paths() -> list[Path]:
 
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Raise now what writing `path` would raise, or destroy, after the work."""
+    from asr.datasets.discovery import belongs_to_a_set
+
     try:
         if path.exists():
             if not path.is_file():
                 raise UsageError(f"{path}: can't be written: it is not a plain file")
             if any(map(path.samefile, inputs)):
                 raise UsageError(f"{path} is an input of this run; choose another output")
+            if path.stat().st_size and belongs_to_a_set(path.resolve()):
+                raise UsageError(
+                    f"{path} is a recording, a transcript or a manifest; choose another output"
+                )
         nearest = next(parent for parent in path.absolute().parents if parent.exists())
     except OSError as error:
         raise UsageError(f"{path}: can't be written: {error.strerror}") from error

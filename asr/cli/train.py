@@ -7,17 +7,21 @@ from typing import Any
 import click
 
 from asr.cli.console import note, progress_bar
+from asr.datasets import FORMATS
 
 
 def _change(assignment: str) -> tuple[str, Any]:
     import tomllib
 
+    from asr.files import check_nesting
+
     name, equals, text = assignment.partition("=")
     if not equals:
         raise click.BadParameter(f"{assignment!r} is not NAME=VALUE", param_hint="--set")
+    check_nesting(text, f"--set {name}")
     try:
         return name.strip(), tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except ValueError:
         return name.strip(), text  # a path or a name needs no quotes
 
 
@@ -30,10 +34,24 @@ def _change(assignment: str) -> tuple[str, Any]:
     multiple=True,
     help="Replace a setting, as in output=runs/second or training.epochs=5. Repeatable.",
 )
+@click.option(
+    "--format",
+    metavar="NAME",
+    type=click.Choice(FORMATS, case_sensitive=False),
+    help="Of the training data, as data.format sets it.  [default: detected]",
+)
+@click.option(
+    "--split", metavar="NAME", help="The part to train on, as data.split sets it.  [default: train]"
+)
 @click.option("--device", help="cpu, cuda or cuda:1.  [default: cuda if present]")
 @click.option("--threads", type=click.IntRange(min=1), help="[default: all cores]")
 def train(
-    config: Path, assignments: tuple[str, ...], device: str | None, threads: int | None
+    config: Path,
+    assignments: tuple[str, ...],
+    format: str | None,
+    split: str | None,
+    device: str | None,
+    threads: int | None,
 ) -> None:
     """Train an RNN from scratch, or fine-tune Whisper.
 
@@ -43,6 +61,9 @@ def train(
     from asr import training
 
     changes = dict(map(_change, assignments))
+    changes |= {
+        f"data.{key}": value for key, value in (("format", format), ("split", split)) if value
+    }
     with ExitStack() as stack:
         bars = {}
 

@@ -1,14 +1,14 @@
-"""Readers of the layouts that keep a transcript a line or a file: Kaldi, LibriSpeech, Sphinx."""
+"""Readers of the layouts that keep a transcript on each line: Kaldi, LibriSpeech, Sphinx."""
 
-import os
 import re
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from asr.audio.extensions import AUDIO_EXTENSIONS
-from asr.datasets.entries import Entry, Reading
+from asr.datasets.conversations import channel_letters
+from asr.datasets.entries import Entry
+from asr.datasets.reading import Reading
 
-TRN_LINE = re.compile(r"(.*?)\s*\(([^()\s]+)(?: -?\d+)?\)")  # Sphinx adds a score to the id
+TRN_LINE = re.compile(r"(.*)\(([^()\s]+)(?: -?\d+)?\)")  # Sphinx adds a score to the id
 _SENTENCE_MARK = re.compile("</?s>")
 # Commands that only decode one file. We read that file ourselves; no command is ever run.
 _FILE = r"""(?P<file>"[^"]+"|'[^']+'|[^\s|;&<>`$"']+)"""
@@ -18,21 +18,6 @@ _DECODERS = [
         rf"(?:\S*/)?sph2pipe(?:\s+(?:-f\s+(?:wav|rif)|-p|-c\s+(?P<channel>[12])))*\s+{_FILE}\s*\|"
     ),
 ]
-_NOT_TRANSCRIPTS = re.compile("readme|licen[sc]e|credits|copying", re.IGNORECASE)
-
-
-def walk(folder: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
-    """Like `os.walk`, in order, without hidden files, and through each linked folder once."""
-    visited = set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        visited.add(Path(parent).resolve())
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith((".", "__MACOSX"))
-            and Path(parent, name).resolve() not in visited
-        )
-        yield Path(parent), folders, sorted(name for name in files if not name.startswith("."))
 
 
 def _keyed_lines(path: Path, reading: Reading) -> dict[str, tuple[str, str]]:
@@ -51,6 +36,15 @@ def read_id_lines(path: Path, reading: Reading) -> list[Entry]:
     return [
         Entry(id=key, reference=text, place=place)
         for key, (place, text) in _keyed_lines(path, reading).items()
+    ]
+
+
+def read_lines(path: Path, reading: Reading) -> list[Entry]:
+    """A text on each line, named by the line's number. A blank line is an empty text."""
+    lines = reading.text(path).removesuffix("\n").split("\n")
+    return [
+        Entry(id=str(number), reference=line.strip(), place=f"{path}:{number}")
+        for number, line in enumerate(lines, 1)
     ]
 
 
@@ -73,6 +67,8 @@ def read_trn(path: Path, reading: Reading) -> list[Entry]:
     folder = path.absolute().parent.parent / "wav"
     entries = []
     for place, line in reading.lines(path):
+        if line.startswith(";;"):
+            continue
         if not (match := TRN_LINE.fullmatch(line)):
             reading.report(place, "the line doesn't end in (ID)")
             continue
@@ -82,7 +78,7 @@ def read_trn(path: Path, reading: Reading) -> list[Entry]:
             continue
         entry = Entry(
             id=key,
-            reference=_SENTENCE_MARK.sub("", match[1]).strip(),
+            reference=reading.sclite_text(_SENTENCE_MARK.sub("", match[1]).strip()),
             speaker=(Path(audio).parent.name or None) if audio else None,
             place=place,
             audio=audio,
@@ -101,87 +97,59 @@ def read_kaldi(path: Path, reading: Reading) -> list[Entry]:
     def table(name: str) -> dict[str, tuple[str, str]]:
         return _keyed_lines(folder / name, reading) if (folder / name).is_file() else {}
 
-    texts, speakers = _keyed_lines(path, reading), table("utt2spk")
+    texts, speakers, segments = _keyed_lines(path, reading), table("utt2spk"), table("segments")
     recordings = table("wav.scp") if reading.needs_audio else {}
-    segments = table("segments") if reading.needs_audio else {}
-    for key, (place, _) in (segments or recordings).items():
-        if key not in texts:
-            reading.report(place, f"{key!r} has no line in {path.name}")
+    if reading.needs_audio:
+        for key, (place, _) in (segments or recordings).items():
+            if key not in texts:
+                reading.report(place, f"{key!r} has no line in {path.name}")
     entries = []
     for key, (place, text) in texts.items():
-        start = end = audio = channel = None
-        if reading.needs_audio:
-            recording = key
-            if segments:
-                place, line = segments.get(key, (place, ""))
-                if len(cells := line.split()) != 3:
-                    reading.report(place, f"{key!r} needs `ID RECORDING START END` in segments")
-                    continue
-                recording = cells[0]
-                start, end = (reading.seconds(place, cell) for cell in cells[1:])
-            if recording not in recordings:
-                reading.report(place, f"{recording!r} is not in wav.scp")
-                continue
-            listed_at, listed = recordings[recording]
-            audio, channel = _decoded_file(listed)
-            place = f"{listed_at} and {place}" if segments else listed_at
-        entry = Entry(
-            id=key,
-            reference=text,
-            speaker=speakers.get(key, ("", ""))[1] or None,
-            place=place,
-            audio=audio,
-            folder=folder,
-            start=start or 0.0,
-            end=None if end == -1 else end,
-            channel=channel,
+        speaker = speakers.get(key, ("", ""))[1] or None
+        entry: Entry | None = Entry(
+            id=key, reference=text, speaker=speaker, place=place, folder=folder
         )
-        entries.append(entry)
-    return entries
-
-
-def _decoded_file(listed: str) -> tuple[str, int | None]:
-    """The file and the channel that an entry of wav.scp stands for."""
-    for decoder in _DECODERS:
-        if match := decoder.fullmatch(listed):
-            channel = match.groupdict().get("channel")
-            return match["file"].strip("\"'"), int(channel) - 1 if channel else None
-    return listed, None
-
-
-def read_pairs(folder: Path, reading: Reading) -> list[Entry]:
-    """NAME.txt files at any depth, each beside its recording if audio is needed."""
-    entries = []
-    for parent, _, names in walk(folder):
-        paths = [parent / name for name in names]
-        texts = {path.stem: path for path in paths if path.suffix.lower() == ".txt"}
-        recordings = [path for path in paths if path.suffix.lower() in AUDIO_EXTENSIONS]
-        stems = {path.stem for path in recordings}
-        alone = [
-            path
-            for stem, path in texts.items()
-            if stem not in stems and not _NOT_TRANSCRIPTS.fullmatch(stem)
-        ]
-        if not reading.needs_audio:
-            recordings = sorted([*alone, *(texts[stem] for stem in stems & texts.keys())])
-        else:
-            for path in alone:
-                reading.report(str(path), "no recording of the same name")
-        for path in recordings:
-            if path.stem not in texts:
-                reading.report(str(path), f"no reference {path.stem}.txt beside it")
-                continue
-            entry = Entry(
-                id=path.relative_to(folder).with_suffix("").as_posix(),
-                reference=read_whole(texts[path.stem], reading),
-                place=str(path),
-                audio=path.name,
-                folder=parent,
-            )
+        if entry and (key in segments or (segments and reading.needs_audio)):
+            entry = _with_segment(entry, *segments.get(key, (place, "")), reading)
+        if entry and reading.needs_audio:
+            entry = _with_recording(entry, recordings, reading)
+        if entry:
             entries.append(entry)
     return entries
 
 
-def read_whole(path: Path, reading: Reading) -> str:
-    """A file that is one transcript."""
-    return " ".join(reading.text(path).split())
+def _with_segment(entry: Entry, place: str, line: str, reading: Reading) -> Entry | None:
+    if len(cells := line.split()) not in (3, 4):
+        reading.report(place, f"{entry.id!r} needs `ID RECORDING START END [CHANNEL]` in segments")
+        return None
+    start, end = (reading.seconds(place, cell) for cell in cells[1:3])
+    label = "".join(cells[3:])
+    return replace(
+        entry,
+        place=place,
+        recording=cells[0],
+        start=start or 0.0,
+        end=None if end == -1 else end,
+        channel=channel_letters([label], first=0)[label],
+    )
+
+
+def _with_recording(
+    entry: Entry, recordings: dict[str, tuple[str, str]], reading: Reading
+) -> Entry | None:
+    if (name := entry.recording or entry.id) not in recordings:
+        reading.report(entry.place, f"{name!r} is not in wav.scp")
+        return None
+    place, listed = recordings[name]
+    audio, channel = decoded_file(listed)
+    place = f"{place} and {entry.place}" if entry.recording else place
+    return replace(entry, place=place, audio=audio, channel=channel or entry.channel)
+
+
+def decoded_file(listed: str) -> tuple[str, str | None]:
+    """The file and the channel that an entry of wav.scp stands for."""
+    for decoder in _DECODERS:
+        if match := decoder.fullmatch(listed):
+            channel = match.groupdict().get("channel")
+            return match["file"].strip("\"'"), channel_letters([channel])[channel]
+    return listed, None

@@ -1,28 +1,42 @@
-"""What every reader of manifests and transcripts yields, and how it reports a bad row."""
+"""What every reader of manifests and transcripts yields."""
 
-import math
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from asr.errors import AsrError, printable
-from asr.files import read_text
+from asr.audio.folders import is_recording
 
-_PROBLEMS_SHOWN = 20
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # left in output that was copied from a terminal
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A stretch of one speaker's speech: a segment, a subtitle, or one word of a CTM file."""
+
+    text: str
+    start: float | None = None  # seconds from the start of the recording
+    end: float | None = None
+    speaker: str | None = None
+    channel: str | None = None
+    words: tuple["Turn", ...] = ()  # each word with its own times, where the file has them
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The start and the end. A turn without times has no length, so it overlaps nothing."""
+        start = self.start or 0.0
+        return start, start if self.end is None else self.end
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Reference:
-    """What was said in one utterance."""
+    """What was said in one utterance, or in one channel of a conversation."""
 
     id: str
     reference: str
     speaker: str | None = None
-    language: str | None = None  # of the speech, as the set writes it
+    language: str | None = None  # of the speech
     further_references: tuple[str, ...] = ()  # other translations
+    turns: tuple[Turn, ...] = field(default=(), repr=False)  # in order; they make up `reference`
+    ignored: tuple[Turn, ...] = field(default=(), repr=False)  # stretches that aren't scored
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -32,9 +46,14 @@ class Entry(Reference):
     place: str  # FILE:LINE, for messages
     audio: str | None = None  # as written, not yet looked for
     folder: Path | None = None  # where the search for the audio starts
+    stored: tuple[Path, str, int] | None = None  # the file, column and row that hold the audio
+    recording: str | None = None  # the name of the recording that this is a part or a channel of
     start: float = 0.0  # seconds
     end: float | None = None
-    channel: int | None = None
+    end_is_length: bool = False  # whether `end` may only be the file's length, rounded
+    channel: str | None = None  # A for the first, B for the second; else as it was written
+    split: str | None = None  # from a table's column
+    named_by_file: bool = False  # whether the id is only the name of the file that was read
 
 
 @dataclass(frozen=True)
@@ -47,75 +66,34 @@ class Columns:
     speaker_column: str | None = None
 
 
-@dataclass
-class Reading:
-    """One pass over a set: what to look for, and all that was found wrong."""
-
-    columns: Columns = Columns()
-    role: str = "transcribe"  # which text is wanted: transcribe, translate or hypothesis
-    needs_audio: bool = True
-    problems: list[str] = field(default_factory=list)
-    files: list[Path] = field(default_factory=list)  # all that were read
-    left_out: int = 0  # training and development manifests, beside those of a test part
-
-    def text(self, path: Path) -> str:
-        self.files.append(path)
-        return _COLOUR.sub("", read_text(path))
-
-    def lines(self, path: Path) -> Iterator[tuple[str, str]]:
-        """The place and the text of each line that isn't blank."""
-        name = str(path)
-        for number, line in enumerate(self.text(path).split("\n"), 1):
-            if line := line.strip():
-                yield f"{name}:{number}", line
-
-    def report(self, place: str, problem: str) -> None:
-        self.problems.append(f"{place}: {problem}")
-
-    def seconds(self, place: str, value: object) -> float | None:
-        """A time as written, with a decimal point or comma. None if it is blank, or wrong."""
-        if value is None or not (text := str(value).strip()):
-            return None
-        try:
-            # 1,234 is more than twenty minutes or just over a second.
-            if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-                raise ValueError
-            if math.isfinite(seconds := float(text.replace(",", "."))):
-                return seconds
-        except ValueError:
-            pass
-        self.report(place, f"{text!r} is not a time; write seconds, such as 12.5")
-        return None
-
-    def finish(self, entries: Sequence[Entry]) -> None:
-        """Look for duplicate ids, then raise every problem at once."""
-        seen: dict[str, Entry] = {}
-        for entry in entries:
-            if (first := seen.setdefault(entry.id, entry)) is not entry:
-                self.report(entry.place, f"duplicate id {entry.id!r}, first at {first.place}")
-        if not self.problems:
-            return
-        lines = self.problems[:_PROBLEMS_SHOWN]
-        if len(self.problems) > len(lines):
-            lines.append(f"and {len(self.problems) - len(lines)} more problems")
-        raise AsrError("\n".join(map(printable, lines)))
+def recording_name(written: str) -> str:
+    """`call` for `call.wav`, as in the `call.wav.json` that whisper.cpp writes."""
+    return written.rpartition(".")[0] if "." in written and is_recording(Path(written)) else written
 
 
 def name_by_audio(entries: list[Entry]) -> list[Entry]:
-    """Give rows without an id their file's stem; its path and start too, where needed."""
-    paths = {
-        entry.audio: PurePosixPath(entry.audio.replace("\\", "/"))
-        for entry in entries
-        if entry.audio and not entry.id
-    }
-    stems = Counter(path.stem for path in set(paths.values()))
+    """Name recordings by their file's stem, or by its path where stems repeat.
+
+    A row without an id gets that name, and its start, channel and speaker too where needed.
+    """
     uses = Counter(entry.audio for entry in entries)
+    paths = {audio: PurePosixPath(audio.replace("\\", "/")) for audio in uses if audio}
+    stems = Counter(path.stem for path in set(paths.values()))
+    speakers = {(entry.audio, entry.start, entry.channel, entry.speaker) for entry in entries}
+    starts = Counter(each[:3] for each in speakers)
 
     def named(entry: Entry) -> Entry:
-        path = paths[entry.audio or ""]
-        name = path.stem if stems[path.stem] == 1 else str(path)
-        if uses[entry.audio] > 1 and (entry.start or entry.end):
+        shares_file = uses[entry.audio] > 1
+        if not entry.audio or (entry.id and not shares_file and entry.end is None):
+            return entry
+        path = paths[entry.audio]
+        recording = name = path.stem if stems[path.stem] == 1 else str(path)
+        if shares_file and (entry.start or (entry.end and not entry.end_is_length)):
             name += f"@{entry.start:.10g}"
-        return replace(entry, id=name if entry.channel is None else f"{name}/{entry.channel}")
+            if starts[entry.audio, entry.start, entry.channel] > 1:
+                name += f"/{entry.speaker}"
+        if shares_file and entry.channel:
+            name += f"/{entry.channel}"
+        return replace(entry, id=entry.id or name, recording=recording)
 
-    return [entry if entry.id else named(entry) for entry in entries]
+    return list(map(named, entries))

@@ -6,7 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from asr.datasets.test_sets import TestSet, Utterance, read_test_set
+from asr.datasets.conversations import join
+from asr.datasets.single import entries_for, single_recording
+from asr.datasets.test_sets import TestSet, as_test_set
+from asr.datasets.transcripts import Transcripts, read_transcript
 from asr.diagnosis.attribution import fault_of
 from asr.diagnosis.bench import Subject
 from asr.diagnosis.examination import Findings, Plan, examine, wider_width
@@ -15,8 +18,9 @@ from asr.diagnosis.placement import Placed, place
 from asr.diagnosis.results import Diagnosis, Error, UnknownWord, UtteranceDiagnosis, WiderBeam
 from asr.diagnosis.spellings import splice
 from asr.errors import AudioError
+from asr.evaluation.overlaps import arrange
 from asr.evaluation.results import Evaluation
-from asr.evaluation.scoring import evaluate_transcripts
+from asr.evaluation.scoring import evaluate_transcripts, output_languages
 from asr.text.normalizers import get_normalizer
 from asr.text.scripts import join_texts
 from asr.transcription.options import Progress
@@ -32,6 +36,8 @@ def diagnose(
     recognizer: Recognizer,
     test_set: TestSet | str | Path,
     *,
+    format: str | None = None,
+    split: str | None = None,
     normalizer: str = "default",
     drawings: bool = False,
     progress: Progress | None = None,
@@ -41,34 +47,39 @@ def diagnose(
 
     `drawings` also records the beam around each error. `options` are the fields of `Options`.
     """
-    if not isinstance(test_set, TestSet):
-        test_set = read_test_set(test_set, task=recognizer.check(**options).task)
+    test_set = as_test_set(test_set, recognizer.check(**options).task, format, split)
     return _diagnose(recognizer, test_set, None, normalizer, drawings, progress, options)
 
 
 def diagnose_audio(
     recognizer: Recognizer,
     audio: Audio,
-    reference: str,
-    hypothesis: str | None = None,
+    reference: str | Path | Transcripts,
+    hypothesis: str | Path | Transcripts | None = None,
     *,
     normalizer: str = "default",
     drawings: bool = False,
     progress: Progress | None = None,
     **options: Any,
 ) -> Diagnosis:
-    """Diagnose one recording. With `hypothesis`, say which of the two texts the model prefers."""
-    test_set = single_recording(audio, reference)
-    result = _diagnose(recognizer, test_set, hypothesis, normalizer, drawings, progress, options)
+    """Diagnose one recording. With `hypothesis`, say which of the two texts the model prefers.
+
+    Each text is a string of words, or the Path of a transcript in any format.
+    """
+    source, given = as_source(audio), None
+    test_set = single_recording(source, read_transcript(reference), whole=hypothesis is not None)
+    if hypothesis is not None:
+        [judged] = join(entries_for(source, read_transcript(hypothesis, "hypothesis")), mix=True)
+        checked = recognizer.check(**options)
+        [language] = output_languages(test_set, checked.task, checked.language)
+        [utterance], rules = test_set.utterances, get_normalizer(normalizer, language)
+        said, given = arrange(utterance, judged.reference, judged.turns, rules)
+        arranged = replace(utterance, reference=said, turns=(), ignored=())
+        test_set = replace(test_set, utterances=(arranged,))
+    result = _diagnose(recognizer, test_set, given, normalizer, drawings, progress, options)
     if failures := result.evaluation.failures:
         raise AudioError(f"{test_set.path}: {failures[0].failure}")
     return result
-
-
-def single_recording(audio: Audio, reference: str) -> TestSet:
-    source = as_source(audio)
-    utterance = Utterance(id=Path(source.name).stem, reference=reference, source=source)
-    return TestSet(Path(source.name), "one recording", (utterance,), 1)
 
 
 def place_text(

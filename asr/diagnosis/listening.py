@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from asr.datasets.test_sets import TestSet, Utterance
+from asr.evaluation.overlaps import arrange
 from asr.evaluation.scoring import output_languages
 from asr.models.interface import Encoding
 from asr.text.normalizers import Normalizer, get_normalizer
@@ -73,6 +74,9 @@ def listen(
         ):
             kept = [] if isinstance(result, Failure) else windows.copy()
             windows.clear()
+            if isinstance(result, Transcript):
+                said, _ = arrange(utterance, result.text, (), get_normalizer(normalizer, language))
+                utterance = replace(utterance, reference=said)
             pool.append(Heard(utterance, result, kept, normalizer, language))
             seconds += sum(window.end - window.start for window in kept)
             if seconds >= _POOLS * recognizer.workers.pool_seconds:

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from asr.datasets.test_sets import TestSet, read_test_set
+from asr.datasets.test_sets import TestSet, as_test_set
 from asr.diagnosis.bench import Bench, Subject
 from asr.diagnosis.diagnosing import place_text, score_results, with_text
 from asr.diagnosis.listening import Heard, in_batches, listen
@@ -40,6 +40,8 @@ def tune(
     recognizer: Recognizer,
     test_set: TestSet | str | Path,
     *,
+    format: str | None = None,
+    split: str | None = None,
     beam_sizes: Sequence[int] = (1, 2, 5, 10),
     alphas: Sequence[float] = (0.0, 0.7, 1.0),
     normalizer: str = "default",
@@ -55,8 +57,7 @@ def tune(
     ]
     if not tallies:
         raise UsageError("a sweep needs at least one beam size and one alpha")
-    if not isinstance(test_set, TestSet):
-        test_set = read_test_set(test_set, task=checked.task)
+    test_set = as_test_set(test_set, checked.task, format, split)
     for pool in listen(recognizer, test_set, normalizer, None, options):
         _try_settings(recognizer, pool, tallies)
         if progress is not None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from asr.errors import UsageError
 from asr.evaluation.bootstrap import Bootstrap, resample
-from asr.evaluation.metrics import rate, translation_metrics
+from asr.evaluation.metrics import UtteranceScore, rate, translation_metrics
 from asr.evaluation.results import Evaluation
 
 # Five coin tosses all land alike one time in 16, though a bootstrap of five would be certain.
@@ -60,9 +60,9 @@ class Comparison:
 def compare(first: Evaluation, second: Evaluation) -> Comparison:
     """A paired bootstrap: each resample of speakers or utterances scores both systems."""
     others = {each.id: each for each in second.utterances}
-    if {each.id: each.normalized_reference for each in first.utterances} != {
-        key: each.normalized_reference for key, each in others.items()
-    }:
+    if others.keys() != {each.id for each in first.utterances} or not all(
+        _same_reference(each, others[each.id]) for each in first.utterances
+    ):
         raise UsageError("two systems compare only on the same references and normalizer")
     differences, lengths, changes = [], [], []
     for one in first.utterances:
@@ -84,6 +84,14 @@ def compare(first: Evaluation, second: Evaluation) -> Comparison:
         changes=tuple(sorted(changes, key=lambda change: -abs(change.difference))),
         translation_p_values=_paired_test(first, hypotheses) if first.task == "translate" else {},
     )
+
+
+def _same_reference(one: UtteranceScore, other: UtteranceScore) -> bool:
+    """Overlapping words are put in an order that suits each system, so the order may differ."""
+    if one.normalized_reference == other.normalized_reference:
+        return True
+    letters = [sorted("".join(each.reference.split())) for each in (one, other)]
+    return letters[0] == letters[1] and one.normalizer == other.normalizer
 
 
 def _paired_test(first: Evaluation, hypotheses: list[str]) -> dict[str, float]:

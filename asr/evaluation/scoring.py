@@ -8,13 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from asr.datasets.entries import Reference
-from asr.datasets.test_sets import TestSet, first, read_test_set
-from asr.datasets.transcripts import Texts, Transcripts, match, read_transcripts
-from asr.errors import AsrError
+from asr.datasets.entries import Reference, Turn
+from asr.datasets.matching import is_scored_by_segment, match
+from asr.datasets.test_sets import TestSet, as_test_set, first
+from asr.datasets.transcripts import Texts, Transcripts, read_transcripts
+from asr.errors import AsrError, UsageError
 from asr.evaluation.metrics import Output, UtteranceScore, score_utterance
+from asr.evaluation.overlaps import arrange
 from asr.evaluation.results import Evaluation, Recording, Speed
 from asr.text.english import guess_language
+from asr.text.languages import is_placeholder, language_code
 from asr.text.normalizers import get_normalizer
 from asr.transcription.options import Options
 from asr.transcripts.transcript import Failure, Transcript
@@ -27,6 +30,8 @@ def evaluate(
     recognizer: Recognizer,
     test_set: TestSet | str | Path,
     *,
+    format: str | None = None,
+    split: str | None = None,
     normalizer: str = "default",
     resume: bool = False,
     progress: Callable[[float, float], None] | None = None,
@@ -35,8 +40,7 @@ def evaluate(
     """Transcribe a test set and score it. `options` are the fields of `Options`."""
     checked = Options(**options)
     get_normalizer(normalizer)  # a wrong name is refused before the work
-    if not isinstance(test_set, TestSet):
-        test_set = read_test_set(test_set, task=checked.task)
+    test_set = as_test_set(test_set, checked.task, format, split)
     sources = [utterance.source for utterance in test_set.utterances]
     started = time.perf_counter()
     results = list(recognizer.transcribe_many(sources, resume=resume, progress=progress, **options))
@@ -87,6 +91,8 @@ def evaluate_transcripts(
         test_set={
             "path": str(test_set.path),
             "format": test_set.format,
+            "split": test_set.split,
+            "notes": test_set.notes,
             "utterances": test_set.total,
             "hours": test_set.hours,
         },
@@ -105,43 +111,62 @@ def score(
     language: str | None = None,
     further_references: Sequence[Texts | Transcripts] = (),
     limit: int | None = None,
+    format: str | None = None,
+    hypothesis_format: str | None = None,
+    split: str | None = None,
+    whole_recordings: bool = False,
 ) -> Evaluation:
     """Score any system's output. Each side is a path, a dict of texts by id, or a list of texts.
 
     A reference with no hypothesis counts as deleted words. `language` is that of the texts.
+    STM against CTM is scored by segment, as sclite does it, unless `whole_recordings` is set.
     """
+    if not is_placeholder(language) and not language_code(language):
+        raise UsageError(f"{language!r} is not a known language; give a code such as de")
+    language = language_code(language)
     if not isinstance(references, Transcripts):
-        references = read_transcripts(references, role=task)
+        references = read_transcripts(references, role=task, format=format, split=split)
     if not references.entries:
         raise AsrError("there are no references")
     partner = references
 
-    def read(texts: Texts | Transcripts, role: str) -> Transcripts:
+    def read(texts: Texts | Transcripts, role: str, format: str | None) -> Transcripts:
         if isinstance(texts, Transcripts):
             return texts
-        return read_transcripts(texts, role=role, partner=partner)
+        return read_transcripts(texts, role=role, format=format, split=split, partner=partner)
 
-    entries = first(references.entries, limit)
+    hypotheses = read(hypotheses, "hypothesis", hypothesis_format)
+    by_segment = not whole_recordings and is_scored_by_segment(references, hypotheses)
+    matching = match(references, hypotheses, by_segment=by_segment)
+    if not (pairs := first(matching.pairs, limit)):
+        raise AsrError(f"{references.name}: all of it is marked as ignored")
+    entries = [entry for entry, _ in pairs]
     for further in further_references:
-        texts = match(references, read(further, task))
+        others = match(references, read(further, task, None)).pairs
+        texts = {entry.id: other.reference for entry, other in others if other}
         entries = [
             replace(each, further_references=(*each.further_references, texts[each.id]))
             if texts.get(each.id)
             else each
             for each in entries
         ]
-    hypotheses = read(hypotheses, "hypothesis")
-    texts = match(references, hypotheses)
     missing = Output(failure=f"not in {hypotheses.name}")
-    outputs = [Output(texts[each.id]) if each.id in texts else missing for each in entries]
-    ids = {entry.id for entry in references.entries}
+    outputs = [Output(found.reference) if found else missing for _, found in pairs]
+    turns = [found.turns if found else () for _, found in pairs]
+    languages = _languages(entries, task, language)
     return Evaluation(
-        utterances=_score_all(entries, outputs, normalizer, _languages(entries, task, language)),
+        utterances=_score_all(entries, outputs, normalizer, languages, turns),
         normalizer=normalizer,
         task=task,
         settings={"hypotheses": hypotheses.name, "format": hypotheses.format},
-        test_set={"path": references.name, "format": references.format, "utterances": len(ids)},
-        unmatched=tuple(key for key in texts if key not in ids),
+        test_set={
+            "path": references.name,
+            "format": references.format,
+            "split": references.split,
+            "notes": references.notes + hypotheses.notes,
+            "utterances": len(matching.pairs),
+        },
+        unmatched=tuple(matching.unmatched),
     )
 
 
@@ -167,8 +192,15 @@ def _score_all(
     outputs: Sequence[Output],
     normalizer: str,
     languages: Sequence[str | None],
+    turns: Sequence[Sequence[Turn]] = (),
 ) -> tuple[UtteranceScore, ...]:
-    return tuple(
-        score_utterance(reference, output, normalizer, language)
-        for reference, output, language in zip(references, outputs, languages, strict=True)
-    )
+    """`turns` are those of each output, where they are known."""
+    scores = []
+    for reference, output, language, own in zip(
+        references, outputs, languages, turns or [()] * len(outputs), strict=True
+    ):
+        if len(reference.turns) > 1 or reference.ignored or len(own) > 1:
+            said, text = arrange(reference, output.text, own, get_normalizer(normalizer, language))
+            reference, output = replace(reference, reference=said), replace(output, text=text)
+        scores.append(score_utterance(reference, output, normalizer, language))
+    return tuple(scores)

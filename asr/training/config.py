@@ -7,9 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from asr.datasets import FORMATS
 from asr.errors import UsageError
-from asr.files import read_text
+from asr.files import check_nesting, read_text
 from asr.text import NORMALIZERS
+from asr.text.languages import language_code
 from asr.transcription.options import MAX_BEAM_SIZE, Options
 
 Count = Annotated[int, Field(ge=0, strict=True)]
@@ -24,11 +26,21 @@ class _Table(BaseModel):
 
 class Data(_Table):
     train: Annotated[tuple[Path, ...], Field(min_length=1)]
-    language: Annotated[str, Field(pattern="^[a-z]{2,3}$")]
+    language: str
     held_out: Annotated[float, Field(gt=0, lt=1)] | Path = 0.1  # a share of speakers, or a set
+    format: Literal[FORMATS] | None = None  # type: ignore[valid-type]
+    split: str | None = None  # the part of each training set
+    held_out_split: str | None = None
     audio_column: str | None = None
     text_column: str | None = None
     speaker_column: str | None = None
+
+    @field_validator("language", mode="before")
+    @classmethod
+    def _as_code(cls, value: object) -> object:
+        if not isinstance(value, str) or (code := language_code(value)) is None:
+            raise ValueError(f"{value!r} is not a known language")
+        return code
 
     @field_validator("train", mode="before")
     @classmethod
@@ -107,7 +119,8 @@ class Config(_Table):
 
     def settings(self) -> dict[str, Any]:
         """All that the result depends on, by dotted name. The data count, but not their paths."""
-        tables = self.model_dump(mode="json", exclude={"output": True, "data": {"train"}})
+        choosing = {"train", "format", "split", "held_out_split"}
+        tables = self.model_dump(mode="json", exclude={"output": True, "data": choosing})
         if isinstance(self.data.held_out, Path):
             tables["data"]["held_out"] = "a set"
         return {"seed": tables.pop("seed")} | {
@@ -139,7 +152,8 @@ def read_config(source: str | Path | Mapping[str, Any], changes: Mapping[str, An
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    check_nesting(text := read_text(path), path)
     try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
+        return tomllib.loads(text)
+    except ValueError as error:
         raise UsageError(f"{path}: not valid TOML: {error}") from error

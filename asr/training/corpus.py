@@ -12,9 +12,14 @@ import numpy as np
 from asr.audio import SAMPLE_RATE, spoken_length
 from asr.audio.reading import AudioStream, without_gaps
 from asr.audio.source import Source
-from asr.datasets.test_sets import TestSet, Utterance, read_test_set
+from asr.datasets import splits
+from asr.datasets.conversations import phrases
+from asr.datasets.entries import Columns
+from asr.datasets.reading import Reading
+from asr.datasets.test_sets import TestSet, Utterance, read_with_audio
 from asr.errors import AsrError, AudioError
 from asr.files import atomic_path, read_text, write_text
+from asr.text.markup import plain_text
 from asr.training.config import Data
 from asr.transcription.windows import find_windows
 
@@ -26,6 +31,7 @@ _FULL_SCALE = 32767
 class Split:
     training: tuple[Utterance, ...]
     held_out: TestSet
+    sources: tuple[str, ...] = ()  # lines that say which files were read
 
     def describe(self) -> str:
         sides = self.training, self.held_out.utterances
@@ -48,20 +54,25 @@ class Split:
 
 
 def read_split(data: Data) -> Split:
-    def read(path: Path) -> TestSet:
+    columns = Columns(
+        data.audio_column, [data.text_column] if data.text_column else (), None, data.speaker_column
+    )
+    sources: list[str] = []
+
+    def read(path: Path, use: str, format: str | None, split: splits.Split) -> TestSet:
         if not path.exists():
             raise AsrError(f"{path}: the config names this set, but it is not there")
-        return read_test_set(
-            path,
-            audio_column=data.audio_column,
-            text_columns=[data.text_column] if data.text_column else (),
-            speaker_column=data.speaker_column,
-        )
+        found = read_with_audio(path, Reading(columns), format, split, phrases)
+        sources.extend([f"{use}: {found.describe()}", *found.describe_files(), *found.notes])
+        return found
 
-    sets = [read(path) for path in data.train]
+    part = splits.Split(data.split, "train", "data.split")
+    sets = [read(path, "Training set", data.format, part) for path in data.train]
     utterances = [utterance for each in sets for utterance in each.utterances]
     if isinstance(data.held_out, Path):
-        held_out = read(data.held_out)
+        part = splits.Split(data.held_out_split, "dev", "data.held_out_split")
+        format = data.format if data.held_out in data.train else None
+        held_out = read(data.held_out, "Held-out set", format, part)
     else:
         chosen = _hold_out(utterances, data.held_out)
         held_out = replace(sets[0], utterances=chosen, total=len(chosen))
@@ -71,7 +82,7 @@ def read_split(data: Data) -> Split:
     taken = {_place(utterance) for utterance in held_out.utterances}
     if not (training := tuple(each for each in utterances if _place(each) not in taken)):
         raise AsrError("every utterance is held out, so there is nothing to train on")
-    return Split(training, held_out)
+    return Split(training, held_out, tuple(sources))
 
 
 def _hold_out(utterances: Sequence[Utterance], share: float) -> tuple[Utterance, ...]:
@@ -86,7 +97,7 @@ def _hold_out(utterances: Sequence[Utterance], share: float) -> tuple[Utterance,
 
 def _place(utterance: Utterance) -> tuple[object, ...]:
     source = utterance.source
-    audio = source.audio.resolve() if isinstance(source.audio, Path) else id(source.audio)
+    audio = source.audio.resolve() if isinstance(source.audio, Path) else source.audio
     return audio, source.start, source.channel
 
 
@@ -96,7 +107,7 @@ def _digest(value: object) -> str:
 
 def written(utterance: Utterance) -> str:
     """The reference as a model writes it: each word after one space."""
-    return "".join(f" {word}" for word in utterance.reference.split())
+    return "".join(f" {word}" for word in plain_text(utterance.reference).split())
 
 
 def heard(source: Source) -> np.ndarray:

@@ -49,7 +49,8 @@ def run(config: Config, device: str | None, threads: int | None, listener: Liste
             if history := folder.finished(config.training.epochs):
                 listener.note(f"{folder.path}: this run has finished already")
             else:
-                listener.note(split.describe())
+                for line in (*split.sources, split.describe()):
+                    listener.note(line)
                 history = _Trainer(config, split, folder, pretrained, chosen, listener).train()
             folder.tidy()
     return history

@@ -14,7 +14,7 @@ from asr.audio import SAMPLE_RATE
 from asr.audio.reading import read_samples
 from asr.audio.source import Source
 from asr.datasets.corpora import read_trn
-from asr.datasets.entries import Reading
+from asr.datasets.reading import Reading
 from asr.errors import AsrError
 
 

@@ -1,34 +1,15 @@
 import json
 
-import numpy as np
 import pytest
-import soundfile
 
 from asr.datasets.test_sets import read_test_set
-from asr.errors import AsrError, UsageError
+from asr.errors import UsageError
 from asr.files import read_text
-
-
-def make(folder, files):
-    """Files by name: text, bytes, or None for two seconds of audio."""
-    for name, content in files.items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if content is None:
-            soundfile.write(path, np.zeros(16_000), 8000, format="WAV")
-        else:
-            path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return folder
+from tests.datasets.files import make, problems
 
 
 def rows(test_set):
     return [(each.id, each.source.audio.name, each.reference) for each in test_set.utterances]
-
-
-def problems(path, **options):
-    with pytest.raises(AsrError) as caught:
-        read_test_set(path, **options)
-    return str(caught.value)
 
 
 AUDIO = {"a.wav": None, "b.wav": None}
@@ -51,7 +32,7 @@ def test_a_whole_librispeech_is_scored_on_its_test_parts(tmp_path):
     test_set = read_test_set(tmp_path)
     assert rows(test_set) == [(f"{n}-7-0", f"{n}-7-0.flac", "HI THERE") for n in (1, 2)]
     assert [each.speaker for each in test_set.utterances] == ["1", "2"]
-    assert "without its train" in test_set.describe()
+    assert "(test-clean, test-other)" in test_set.describe() and "train-clean" in test_set.notes[0]
     assert "first 1 of 2" in read_test_set(tmp_path, limit=1).describe()
 
 
