@@ -34,6 +34,7 @@ _HOMES = {
     "diagnose": "asr.diagnosis.diagnosing",
     "diagnose_audio": "asr.diagnosis.diagnosing",
     "tune": "asr.diagnosis.tuning",
+    "with_equivalences": "asr.text.equivalences",
     "write_html": "asr.reports.html.page",
     "load": "asr.transcription.recognizer",
 }

@@ -22,7 +22,7 @@ def evaluate(path: Path, decoding: Decoding, scoring: Scoring) -> None:
     """
     from asr.evaluation import scoring as library
     from asr.reports.scores import report
-    from asr.text.english import guess_language
+    from asr.text.guessing import guess_language
 
     task = decoding.options["task"]
     test_set = scoring.read_test_set(path, task)

@@ -35,6 +35,11 @@ _FLAGS = [
         help="What doesn't count as an error. `whisper` compares with papers.",
     ),
     click.option(
+        "--equivalences",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="Phrases that count as the same, one group a line: `GP = family doctor`.",
+    ),
+    click.option(
         "--json",
         "json_path",
         metavar="FILE",
@@ -151,6 +156,10 @@ def scoring_flags(command: Callable[..., None]) -> Callable[..., None]:
     def gather(normalizer: str, json_path: Path | None, limit: int | None, **rest: Any) -> None:
         columns = {name: rest.pop(name) for name in _COLUMNS}
         html_path, format, split = map(rest.pop, ("html_path", "format", "split"))
+        if equivalences := rest.pop("equivalences"):
+            from asr.text.equivalences import with_equivalences
+
+            normalizer = with_equivalences(equivalences, normalizer)
         scoring = Scoring(normalizer, json_path, html_path, limit, format, split, columns)
         scoring.protect(_given_paths())
         command(scoring=scoring, **rest)

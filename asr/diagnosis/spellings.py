@@ -2,26 +2,27 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 
 import regex
-from num2words import num2words
 from whisper_normalizer.english import EnglishNumberNormalizer
 
 from asr.evaluation.alignment import align_words, texts_agree
 from asr.models.tokenizer import Tokenizer
 from asr.search.forcing import Tokens
 from asr.text.characters import count_unspaced
-from asr.text.english import ABBREVIATIONS
-from asr.text.normalizers import Normalizer
+from asr.text.english_words import ABBREVIATIONS, REPLACEMENTS
+from asr.text.languages import language_code
+from asr.text.spelled_numbers import spell_number
+from asr.text.words import Normalizer
 
 _MARKS = ("", ",", ".", "?", "!")
 _UNSPACED_MARKS = ("", ",", "，", "。", "、", "?", " ")
 _PARTS = regex.compile(r"([\p{P}--[%&@']]*)(.*?)([\p{P}--[%&@]]*)", regex.V1 | regex.DOTALL)
 _NEAR = 12  # characters: about two words
+_READINGS = 8  # of one word; each is scored in every case and with every mark
 _TO_DIGITS = EnglishNumberNormalizer()
 
 
@@ -154,10 +155,9 @@ class Speller:
             return
         for written in text.split() if plain else _groups(text, normalize):
             before, core, after = _PARTS.fullmatch(written).groups()  # type: ignore[union-attr]
-            meaning = normalize(written).split()
             forms = _cases(core) if plain else _forms(core, normalize, self._language)
-            forms = [form for form in forms if normalize(form).split() == meaning]
-            marks = [mark for mark in _MARKS if normalize(core + mark).split() == meaning]
+            forms = [form for form in forms if texts_agree(written, form, normalize)]
+            marks = [mark for mark in _MARKS if texts_agree(written, core + mark, normalize)]
             if not forms:  # its punctuation counts
                 yield _Word((encode(f" {written}"),))
                 continue
@@ -166,7 +166,7 @@ class Speller:
                 spaced.append(f" {before}{core}")
             elif not plain and normalize(f"well-{core}") == normalize(f"well {core}"):
                 spaced.append(f"-{core.lower()}")
-            if not meaning and not own:  # a dash or a filler, which needn't be written
+            if not normalize(written) and not own:  # a dash or a filler, which needn't be written
                 spaced.append("")
             marks = [""] if plain else [*marks, after]
             yield _Word(tuple(map(encode, spaced)), tuple(map(encode, dict.fromkeys(marks))))
@@ -174,11 +174,10 @@ class Speller:
     def _unspaced_word(self, text: str, own: bool) -> _Word:
         bare = regex.sub(r"\p{P}", "", text).strip()
         forms = [text.rstrip(), text.strip(), bare, f" {bare}"]
-        if (self._language or "").startswith("zh"):
+        if language_code(self._language) in ("zh", "yue"):
             forms += [convert(form) for convert in _chinese_scripts() for form in forms]
-        meaning = self._normalizer(text).split()
-        forms = [form for form in forms if self._normalizer(form).split() == meaning]
-        marks = [m for m in _UNSPACED_MARKS if self._normalizer(text + m).split() == meaning]
+        forms = [form for form in forms if texts_agree(text, form, self._normalizer)]
+        marks = [m for m in _UNSPACED_MARKS if texts_agree(text, text + m, self._normalizer)]
         encode = self._tokenizer.encode
         return _Word(tuple(map(encode, dict.fromkeys(forms))), tuple(map(encode, marks)))
 
@@ -212,20 +211,24 @@ def _forms(word: str, normalizer: Normalizer, language: str | None) -> list[str]
     others = [regex.sub(r"[\p{P}--[']]+", joint, lower, flags=regex.V1) for joint in (" ", ".", "")]
     others += [joint.join(lower.split()) for joint in ("-", ", ", "")]
     others += [_TO_DIGITS(lower), normalizer(lower)]  # 21 and color, for example
-    others += [short for short, long in ABBREVIATIONS.items() if long == others[-1]]
+    others += [short for short, long in REPLACEMENTS.items() if long == others[-1]]
+    others += [short for short, names in ABBREVIATIONS.items() if lower in names]
+    words = normalizer.words(lower)
+    for reading in islice(normalizer.readings(words, other_has_digits=True), _READINGS):
+        others.append(" ".join([*words[: reading.start], *reading.words, *words[reading.end :]]))
     if re.search(r"\d", lower):
-        others += [_spell_numbers(lower, language, style) for style in ("cardinal", "year")]
+        others += [_spell_numbers(lower, language, choice) for choice in (0, -1)]
     return list(dict.fromkeys(form for each in [word, *others] if each for form in _cases(each)))
 
 
-def _spell_numbers(text: str, language: str | None, style: str) -> str:
-    def words(number: re.Match[str]) -> str:
-        kind = "ordinal" if number[2] else style
-        return f" {num2words(int(number[1]), lang=(language or 'en')[:2], to=kind)} "
+def _spell_numbers(text: str, language: str | None, choice: int) -> str:
+    """`choice` is 0 for the usual way to say each number, and -1 for another, as of a year."""
 
-    with suppress(NotImplementedError, OverflowError):  # a language or a size that it lacks
-        return " ".join(re.sub(r"(\d{1,15})(st|nd|rd|th)?:?", words, text.replace(",", "")).split())
-    return text
+    def words(number: re.Match[str]) -> str:
+        forms = spell_number(number[1], language_code(language) or "en", ordinal=bool(number[2]))
+        return f" {forms[choice]} " if forms else number[0]
+
+    return " ".join(re.sub(r"(\d+)(st|nd|rd|th)?:?", words, text.replace(",", "")).split())
 
 
 @cache

@@ -12,10 +12,9 @@ from asr.datasets.test_sets import TestSet, as_test_set
 from asr.diagnosis.bench import Bench, Subject
 from asr.diagnosis.diagnosing import place_text, score_results, with_text
 from asr.diagnosis.listening import Heard, in_batches, listen
-from asr.diagnosis.results import Fault, Trial, Tuning
+from asr.diagnosis.results import Fault, Trial, Tuning, choose
 from asr.diagnosis.spellings import Edit
 from asr.errors import UsageError
-from asr.evaluation.comparison import compare
 from asr.evaluation.metrics import rate
 from asr.evaluation.results import Evaluation
 from asr.search.forcing import Tokens
@@ -68,18 +67,11 @@ def tune(
         swept = {"beam_size": tally.options.beam_size, "alpha": tally.options.alpha}
         settings = recognizer.settings(**options | swept)
         evaluations.append(score_results(test_set, tally.results, normalizer, settings))
-    errors = [each.counts.fraction(each.metric)[0] for each in evaluations]
-    # Among equals, the narrowest beam, and then the alpha nearest to the one in use.
-    distance = [abs(tally.options.alpha - checked.alpha) for tally in tallies]
-    widths = [tally.options.beam_size for tally in tallies]
-    best = min(range(len(tallies)), key=lambda n: (errors[n], widths[n], distance[n]))
-    trials = [_trial(*each, evaluations[best]) for each in zip(tallies, evaluations, strict=True)]
-    good = [n for n, trial in enumerate(trials) if trial.within_noise]
-    chosen = min(good, key=lambda n: (widths[n], errors[n], distance[n]))
-    return Tuning(tuple(trials), trials[best], trials[chosen], evaluations[chosen])
+    trials = [_trial(*each) for each in zip(tallies, evaluations, strict=True)]
+    return choose(trials, evaluations, checked.alpha)
 
 
-def _trial(tally: _Tally, evaluation: Evaluation, best: Evaluation) -> Trial:
+def _trial(tally: _Tally, evaluation: Evaluation) -> Trial:
     counts = evaluation.counts
     written = counts.reference_words - counts.deletions + counts.insertions
     return Trial(
@@ -88,7 +80,6 @@ def _trial(tally: _Tally, evaluation: Evaluation, best: Evaluation) -> Trial:
         model_faults=tally.faults["model"],
         length_ratio=rate(written, counts.reference_words),
         seconds=tally.seconds,
-        within_noise=not compare(best, evaluation).significant,
     )
 
 

@@ -1,11 +1,9 @@
 """Errors are counted on normalized words, and shown in the words that were written."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import count, pairwise
-
-import jiwer
 
 from asr.evaluation.edit_table import RIGHT, Step
 from asr.evaluation.edits import edit_steps
@@ -37,12 +35,6 @@ class Span:
             reference[slice(*self.reference)].strip() if self.said is None else self.said,
             hypothesis[slice(*self.hypothesis)].strip(),
         )
-
-
-def edit_chunks(reference: list[str], hypothesis: list[str]) -> Sequence[jiwer.AlignmentChunk]:
-    """A least-cost alignment of two lists of words."""
-    output = jiwer.process_words("", "", lambda _: [reference], lambda _: [hypothesis])  # type: ignore[arg-type]
-    return output.alignments[0]
 
 
 def texts_agree(reference: str, hypothesis: str, normalizer: Normalizer) -> bool:

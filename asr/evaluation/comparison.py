@@ -1,15 +1,19 @@
 """Is one system better than another on the same references, or was it luck?"""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
 
 from asr.errors import UsageError
-from asr.evaluation.bootstrap import Bootstrap, resample
-from asr.evaluation.metrics import UtteranceScore, rate, translation_metrics
+from asr.evaluation.metrics import UtteranceScore, count_rows, group_utterances, translation_metrics
 from asr.evaluation.results import Evaluation
+from asr.evaluation.uncertainty import LEVEL, Uncertainty, difference_uncertainty, group_rows
 
-# Five coin tosses all land alike one time in 16, though a bootstrap of five would be certain.
-FEWEST_CHANGES = 6
+Verdict = Literal["better", "worse", "similar", "too little data"]
+
+# Two rates are similar if their difference is surely under half a point, or a tenth of the first.
+_SMALL, _SMALL_SHARE = 0.005, 0.1
 
 
 @dataclass(frozen=True)
@@ -28,28 +32,37 @@ class Comparison:
     first: Evaluation
     second: Evaluation
     difference: float | None  # in `first.metric`, the second's less the first's: below 0 is better
-    bootstrap: Bootstrap  # of that difference
+    uncertainty: Uncertainty  # of that difference
     changes: tuple[Change, ...] = field(repr=False)  # the largest first
     translation_p_values: dict[str, float] = field(default_factory=dict)  # for bleu and chrf
 
     @property
-    def enough_changes(self) -> bool:
-        return sum(change.difference != 0 for change in self.changes) >= FEWEST_CHANGES
-
-    @property
     def significant(self) -> bool:
         """At the 5% level, in `first.metric`."""
-        p_value = self.bootstrap.p_value
-        return self.enough_changes and p_value is not None and p_value < 0.05
+        p_value = self.uncertainty.p_value
+        return p_value is not None and p_value < LEVEL
+
+    @property
+    def verdict(self) -> Verdict:
+        """On the second system. "similar" says that any difference is surely small."""
+        if self.difference is None or self.uncertainty.interval is None:
+            return "too little data"
+        if self.significant:
+            return "better" if self.difference < 0 else "worse"
+        small = max(_SMALL, _SMALL_SHARE * getattr(self.first, self.first.metric))
+        return "similar" if max(map(abs, self.uncertainty.interval)) < small else "too little data"
 
     def to_json(self) -> dict[str, Any]:
         """The first system's result, with the comparison and the second's under one key."""
         comparison = {
             "metric": self.first.metric,
             "difference": self.difference,
-            "interval": self.bootstrap.interval,
-            "p_value": self.bootstrap.p_value,
+            "interval": self.uncertainty.interval,
+            "generalizes_to": self.uncertainty.generalizes_to,
+            "interval_within": self.uncertainty.within,
+            "p_value": self.uncertainty.p_value,
             "significant": self.significant,
+            "verdict": self.verdict,
             **{f"{name}_p_value": value for name, value in self.translation_p_values.items()},
             "changed": [asdict(change) for change in self.changes],
             "second": self.second.to_json(),
@@ -58,49 +71,68 @@ class Comparison:
 
 
 def compare(first: Evaluation, second: Evaluation) -> Comparison:
-    """A paired bootstrap: each resample of speakers or utterances scores both systems."""
-    others = {each.id: each for each in second.utterances}
-    if others.keys() != {each.id for each in first.utterances} or not all(
-        _same_reference(each, others[each.id]) for each in first.utterances
-    ):
-        raise UsageError("two systems compare only on the same references and normalizer")
-    differences, lengths, changes = [], [], []
-    for one in first.utterances:
-        other = others[one.id]
-        errors, length = one.counts.fraction(first.metric)
-        difference = other.counts.fraction(first.metric)[0] - errors
-        differences.append(difference)
-        lengths.append(length)
-        if one.normalized_hypothesis != other.normalized_hypothesis:
+    """A paired test: each speaker, recording, utterance or block is scored for both systems."""
+    others = _in_order_of(first, second)
+    metric, changes = first.metric, []
+    for one, other in zip(first.utterances, others, strict=True):
+        difference = other.counts.fraction(metric)[0] - one.counts.fraction(metric)[0]
+        if difference or one.normalized_hypothesis != other.normalized_hypothesis:
             changes.append(
                 Change(one.id, one.reference, one.hypothesis, other.hypothesis, difference)
             )
-    hypotheses = [others[each.id].hypothesis for each in first.utterances]
+    ones = list(first.utterances)
+    for index, (one, other) in enumerate(zip(ones, others, strict=True)):
+        if len(one.blocks) != len(other.blocks):  # another order of turns changed its length
+            ones[index], others[index] = replace(one, blocks=()), replace(other, blocks=())
+    counts = count_rows(ones, metric), count_rows(others, metric)
+    rates = getattr(first, metric), getattr(second, metric)
     return Comparison(
         first=first,
         second=second,
-        difference=rate(sum(differences), sum(lengths)),
-        bootstrap=resample(differences, lengths, [each.speaker for each in first.utterances]),
+        difference=None if None in rates else rates[1] - rates[0],
+        uncertainty=difference_uncertainty(*counts, counts[0][:, 1], group_utterances(ones)),
         changes=tuple(sorted(changes, key=lambda change: -abs(change.difference))),
-        translation_p_values=_paired_test(first, hypotheses) if first.task == "translate" else {},
+        translation_p_values=_test_translation(first, others) if first.task == "translate" else {},
     )
 
 
-def _same_reference(one: UtteranceScore, other: UtteranceScore) -> bool:
-    """Overlapping words are put in an order that suits each system, so the order may differ."""
-    if one.normalized_reference == other.normalized_reference:
-        return True
-    letters = [sorted("".join(each.reference.split())) for each in (one, other)]
-    return letters[0] == letters[1] and one.normalizer == other.normalizer
+def _in_order_of(first: Evaluation, second: Evaluation) -> list[UtteranceScore]:
+    """The second system's utterances, once they are known to pair with the first's."""
+
+    def unordered(each: UtteranceScore) -> tuple[object, ...]:
+        # Each system gets the alternatives, and the order of overlapping turns, that suit it.
+        return sorted(each.reference.split()), each.normalizer, each.language
+
+    def pair(one: UtteranceScore, other: UtteranceScore) -> bool:
+        same = one.normalized_reference == other.normalized_reference
+        return same or unordered(one) == unordered(other)
+
+    others = {each.id: each for each in second.utterances}
+    if (
+        others.keys() != {each.id for each in first.utterances}
+        or first.equivalences != second.equivalences
+        or not all(pair(each, others[each.id]) for each in first.utterances)
+    ):
+        raise UsageError("two systems compare only on the same references and normalizer")
+    return [others[each.id] for each in first.utterances]
 
 
-def _paired_test(first: Evaluation, hypotheses: list[str]) -> dict[str, float]:
-    from sacrebleu.significance import PairedTest
-
+def _test_translation(first: Evaluation, others: list[UtteranceScore]) -> dict[str, float]:
+    """The same test on BLEU and chrF. sacrebleu's own takes every utterance to be independent."""
     metrics, references = translation_metrics(first.utterances)
-    systems = [("first", [each.hypothesis for each in first.utterances]), ("second", hypotheses)]
-    if systems[0][1] == hypotheses:  # sacrebleu finds a difference of exactly zero significant
-        return dict.fromkeys(metrics, 1.0)
-    _, results = PairedTest(list(systems), metrics, list(references), test_type="bs")()
-    rows: list[Any] = [row for name, row in results.items() if name != "System"]
-    return {name: float(row[1].p_value) for name, row in zip(metrics, rows, strict=True)}
+    grouping = group_rows([each.speaker for each in first.utterances], [1] * len(others))
+    lengths = np.array([len(each.reference) for each in first.utterances])
+    p_values = {}
+    for name, metric in metrics.items():
+        # sacrebleu's own tests use these two methods; it has no public way to a sentence's counts.
+        one, other = (
+            np.array(metric._extract_corpus_statistics([u.hypothesis for u in each], references))
+            for each in (first.utterances, others)
+        )
+
+        def scores(sums: np.ndarray, metric: Any = metric) -> np.ndarray:
+            return np.array([metric._compute_score_from_stats(row).score for row in sums.tolist()])
+
+        p_value = difference_uncertainty(one, other, lengths, grouping, scores).p_value
+        p_values[name] = 1.0 if p_value is None else p_value
+    return p_values

@@ -12,7 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from asr.errors import AsrError
 from asr.evaluation.edit_table import Box, Step, search
 from asr.text.markup import Lattice
-from asr.text.words import Normalizer, in_digits
+from asr.text.words import Normalizer, any_in_digits, in_digits
 
 LONGEST = 1_000_000  # words in one text
 # The slower search takes time in the square of the length. So a text with more words than this is
@@ -93,15 +93,27 @@ def _matching_readings(
     """Each place in the box where a reading of one text equals words of the other."""
     row, last_row, column, last_column = box
     said, written = reference[row:last_row], hypothesis[column:last_column]
-    found = _find_readings(said, written, normalizer)
+    found = [
+        (first + a, first + b, c, d)
+        for first, piece in _between_symbols(said)
+        for a, b, c, d in _find_readings(piece, written, normalizer)
+    ]
     found += [(c, d, a, b) for a, b, c, d in _find_readings(written, said, normalizer)]
     return [(row + a, row + b, column + c, column + d) for a, b, c, d in found]
 
 
+def _between_symbols(words: list[str]) -> list[tuple[int, list[str]]]:
+    """The runs of real words in a part of a lattice, each with the index of its first."""
+    if "" not in words:
+        return [(0, words)]
+    symbols = [-1, *(index for index, word in enumerate(words) if not word), len(words)]
+    return [(before + 1, words[before + 1 : after]) for before, after in pairwise(symbols)]
+
+
 def _find_readings(own: list[str], other: list[str], normalizer: Normalizer) -> list[Box]:
     found = []
-    for start, end, words, needs_digits in normalizer.readings(own):
-        if words[0] in other:
+    for start, end, words, needs_digits in normalizer.readings(own, any_in_digits(other)):
+        if words and words[0] in other:
             for first in (index for index, word in enumerate(other) if word == words[0]):
                 there = tuple(other[first : first + len(words)])
                 if there == words and (not needs_digits or all(map(in_digits, there))):

@@ -9,12 +9,14 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from asr.datasets.entries import Reference
 from asr.evaluation.alignment import Span, align_words
 from asr.evaluation.edit_table import RIGHT, Step
 from asr.evaluation.edits import edit_steps
+from asr.evaluation.uncertainty import Grouping, group_rows
 from asr.text.characters import count_unspaced, unspace_characters
 from asr.text.markup import Lattice, read_reference
 from asr.text.normalizers import get_normalizer
@@ -23,7 +25,9 @@ from asr.text.words import Normalizer
 if TYPE_CHECKING:
     from sacrebleu.metrics.base import Metric
 
-BLOCK = 100  # words: a text of two blocks or more is also counted block by block
+# For its statistics, a long text is also counted in blocks of at least this many words. Neighbours
+# err alike, so a longer text gets longer blocks, not more of them.
+BLOCK, MOST_BLOCKS = 100, 12
 # Comparing characters takes time in the square of the length. A text of more than `_WHOLE` words
 # is compared in stretches of about `_STRETCH` words, which end among right words.
 _WHOLE, _STRETCH = 5000, 500
@@ -213,7 +217,7 @@ def _count(steps: list[Step], words: list[str], written: list[str]) -> _Scored:
 
 def _blocks(steps: list[Step], length: int) -> list[list[Step]]:
     """The steps, cut where equal shares of the reference's words end."""
-    count = length // BLOCK
+    count = min(length // BLOCK, MOST_BLOCKS)
     ends = [length * (n + 1) // count for n in range(count)]
     blocks: list[list[Step]] = [[] for _ in ends]
     for kind, row, last_row, column, last_column in steps:
@@ -225,6 +229,16 @@ def _blocks(steps: list[Step], length: int) -> list[list[Step]]:
             block, row, column = block + 1, end, middle
         blocks[block].append((kind, row, last_row, column, last_column))
     return blocks
+
+
+def count_rows(utterances: Sequence[UtteranceScore], metric: str) -> np.ndarray:
+    """[rows, 2]: the errors and the length of each utterance, or of each block of a long one."""
+    return np.array([row.fraction(metric) for u in utterances for row in u.blocks or (u.counts,)])
+
+
+def group_utterances(utterances: Sequence[UtteranceScore]) -> Grouping:
+    rows = [len(each.blocks) or 1 for each in utterances]
+    return group_rows([each.speaker for each in utterances], rows)
 
 
 def is_unspaced(utterances: Sequence[UtteranceScore]) -> bool:

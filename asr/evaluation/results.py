@@ -8,16 +8,19 @@ from functools import cache, cached_property
 from typing import Any
 
 from asr.audio.source import Source
-from asr.evaluation.bootstrap import Bootstrap, resample
 from asr.evaluation.metrics import (
     Counts,
     Translation,
     UtteranceScore,
+    count_rows,
+    group_utterances,
     is_unspaced,
     score_translation,
     total,
 )
-from asr.text.normalizers import get_normalizer
+from asr.evaluation.uncertainty import Interval, Uncertainty, rate_uncertainty
+from asr.text.equivalences import equivalences_of
+from asr.text.normalizers import VERSIONS, get_normalizer
 from asr.transcripts.transcript import Segment
 
 _CONFUSIONS, _WORST = 100, 20  # how many the JSON lists
@@ -80,21 +83,30 @@ class Evaluation:
 
     @cached_property
     def metric(self) -> str:
-        """The error rate that heads the result: `cer` for scripts without spaces, else `wer`."""
+        """The main error rate: `cer` for scripts without spaces, else `wer`."""
         return "cer" if is_unspaced(self.utterances) else "wer"
 
-    def _resample(self, metric: str) -> Bootstrap:
-        errors, lengths = zip(*(u.counts.fraction(metric) for u in self.utterances), strict=True)
-        return resample(errors, lengths, [each.speaker for each in self.utterances])
+    @property
+    def normalizer_version(self) -> int:
+        """Rates compare only under the same normalizer and version."""
+        return VERSIONS[self.normalizer]
+
+    @property
+    def equivalences(self) -> tuple[tuple[str, ...], ...]:
+        return equivalences_of(self.normalizer)
+
+    def _uncertainty(self, metric: str) -> Uncertainty:
+        counts = count_rows(self.utterances, metric)
+        return rate_uncertainty(counts, group_utterances(self.utterances))
 
     @cached_property
-    def bootstrap(self) -> Bootstrap:
-        """Of the rate that heads the result."""
-        return self._resample(self.metric)
+    def uncertainty(self) -> Uncertainty:
+        """Of the main rate, which `metric` names."""
+        return self._uncertainty(self.metric)
 
     @cached_property
-    def wer_interval(self) -> tuple[float, float] | None:
-        return (self.bootstrap if self.metric == "wer" else self._resample("wer")).interval
+    def wer_interval(self) -> Interval | None:
+        return (self.uncertainty if self.metric == "wer" else self._uncertainty("wer")).interval
 
     @cached_property
     def oracle(self) -> Counts | None:
@@ -155,11 +167,15 @@ class Evaluation:
             **self.counts.to_json(),
             "metric": self.metric,
             "wer_interval": self.wer_interval,
-            "cer_interval": self.bootstrap.interval if self.metric == "cer" else None,
-            "resampled": self.bootstrap.unit,
+            "cer_interval": self.uncertainty.interval if self.metric == "cer" else None,
+            "resampled": self.uncertainty.unit,
+            "generalizes_to": self.uncertainty.generalizes_to,
+            "interval_within": self.uncertainty.within,
             "oracle_wer": self.oracle and self.oracle.wer,
             **(asdict(self.translation) if self.translation else {}),
             "normalizer": self.normalizer,
+            "normalizer_version": self.normalizer_version,
+            "equivalences": self.equivalences,
             "task": self.task,
             "model": self.settings.get("model"),
             "settings": self.settings,

@@ -16,7 +16,7 @@ from asr.errors import AsrError, UsageError
 from asr.evaluation.metrics import Output, UtteranceScore, score_utterance
 from asr.evaluation.overlaps import arrange
 from asr.evaluation.results import Evaluation, Recording, Speed
-from asr.text.english import guess_language
+from asr.text.guessing import guess_language
 from asr.text.languages import is_placeholder, language_code
 from asr.text.normalizers import get_normalizer
 from asr.transcription.options import Options

@@ -6,9 +6,16 @@ from rich.text import Text
 
 from asr.errors import printable
 from asr.evaluation.comparison import Comparison
-from asr.reports.scores import Alignment, counted, percent, plain
+from asr.evaluation.uncertainty import LEVEL
+from asr.reports.scores import Alignment, counted, intervals, normalizer_name, percent, plain
 
 _CHANGES = 2
+_VERDICTS = {
+    "better": "B is significantly better than A in {}",
+    "worse": "B is significantly worse than A in {}",
+    "similar": "A and B are similar in {}: any difference is small, and not significant",
+    "too little data": "Too little data to tell: the difference in {} is not significant",
+}
 
 
 def report(comparison: Comparison) -> RenderableType:
@@ -20,7 +27,7 @@ def report(comparison: Comparison) -> RenderableType:
     parts.append(
         Text(
             f"{len(changes):,} of {counted(len(first.utterances), 'utterance')} changed: B is "
-            f"better in {better:,} and worse in {worse:,}\nnormalizer {first.normalizer}"
+            f"better in {better:,} and worse in {worse:,}\nnormalizer {normalizer_name(first)}"
         )
     )
     for change in changes[:_CHANGES]:
@@ -51,24 +58,23 @@ def _systems(comparison: Comparison) -> Table:
 def conclusions(comparison: Comparison) -> list[Text]:
     lines = []
     for name, p_value in comparison.translation_p_values.items():
-        verdict = (
-            "significant" if p_value < 0.05 and comparison.enough_changes else "not significant"
-        )
+        verdict = "significant" if p_value < LEVEL else "not significant"
         label = {"bleu": "BLEU", "chrf": "chrF"}[name]
-        lines.append(Text(f"The difference in {label} is {verdict} (p = {p_value:.3f})", "bold"))
-    difference, bootstrap = comparison.difference, comparison.bootstrap
+        lines.append(Text(f"The difference in {label} is {verdict} ({_p(p_value)})", "bold"))
+    difference, uncertainty = comparison.difference, comparison.uncertainty
     metric = comparison.first.metric.upper()
     if difference is None:
         return [*lines, Text(f"No {metric} to compare, since the references are empty")]
-    if comparison.significant:
-        verdict = f"B is significantly {'better' if difference < 0 else 'worse'} than A in {metric}"
-    else:
-        verdict = f"The difference in {metric} is not significant"
-    evidence = "too few utterances changed to tell"
-    if bootstrap.interval and comparison.enough_changes:
-        low, high = (f"{100 * bound:+.2f}" for bound in bootstrap.interval)
-        evidence = (
-            f"95%: {low} to {high}, p = {bootstrap.p_value:.3f}, "
-            f"over {bootstrap.blocks:,} {bootstrap.unit}"
-        )
-    return [*lines, Text(verdict, "bold"), Text(f"{100 * difference:+.2f} points ({evidence})")]
+    size = f"B less A is {_points(difference)} points"
+    if uncertainty.p_value is not None:
+        size += f" ({_p(uncertainty.p_value)})"
+    lines.append(Text(_VERDICTS[comparison.verdict].format(metric), "bold"))
+    return [*lines, *map(Text, [size, *intervals(uncertainty, _points)])]
+
+
+def _points(difference: float) -> str:
+    return f"{100 * difference:+.2f}"
+
+
+def _p(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"

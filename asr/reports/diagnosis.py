@@ -12,6 +12,7 @@ from asr.reports.scores import counted, percent, summary
 from asr.reports.verdicts import advice, evidence, fault_name, recommendation, shares
 
 _COLOURS = {"search": "yellow", "model": "magenta", "unscored": "dim"}
+_BARS = {"better": "█", "similar": "█", "too little data": "▒", "worse": "░"}
 _UTTERANCES, _ERRORS = 10, 12  # shown in full; --json and --html have them all
 _BAR = 12  # characters: what a terminal of 80 columns has left
 
@@ -83,8 +84,11 @@ def tuning_report(tuning: Tuning) -> RenderableType:
             *(f"{trial.search_faults:,}", f"{trial.model_faults:,}"),
             "n/a" if trial.length_ratio is None else f"{trial.length_ratio:.3f}",
             f"{trial.seconds:.1f} s",
-            ("█" if trial.within_noise else "░") * round(_BAR * (error_rate or 0) / most),
+            _BARS[trial.verdict] * round(_BAR * (error_rate or 0) / most),
             style="bold" if trial is tuning.recommended else None,
         )
-    key = "Length is words written per reference word. A solid bar is within noise of the best."
+    key = (
+        "Length is words written per reference word.\n"
+        "Against the best: █ about as good, ▒ too little data to tell, ░ significantly worse."
+    )
     return Group(table, _line(key, "dim"), "", _line(recommendation(tuning), "bold"))

@@ -1,6 +1,6 @@
 """One screen about one system's errors. Users' text is always `Text`, and so never markup."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
@@ -10,9 +10,12 @@ from rich.text import Text
 from asr.errors import printable
 from asr.evaluation.metrics import Counts, UtteranceScore
 from asr.evaluation.results import Evaluation
+from asr.evaluation.uncertainty import Uncertainty
 
 _ROWS, _LANGUAGES, _WORST = 5, 8, 3
 _CONTEXT = 3  # correct spans shown on each side of an error
+_NO_INFORMATION = 0.8  # an interval this wide holds nearly every rate
+_FEW = 10  # with fewer speakers or recordings, the interval for them alone is shown too
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -25,6 +28,28 @@ def percent(rate: float | None) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def normalizer_name(evaluation: Evaluation) -> str:
+    name = f"{evaluation.normalizer} v{evaluation.normalizer_version}"
+    added = len(evaluation.equivalences)
+    return f"{name} with {counted(added, 'equivalence')}" if added else name
+
+
+def intervals(uncertainty: Uncertainty, show: Callable[[float], str]) -> list[str]:
+    """Each 95% interval, with what it generalizes to. `show` writes one of its ends."""
+    if uncertainty.interval is None:
+        return ["Too little data for an interval"]
+    sample = f"{uncertainty.count:,} {uncertainty.unit}"
+    low, high = uncertainty.interval
+    lines = [f"95%: {show(low)} to {show(high)} for {uncertainty.generalizes_to} ({sample})"]
+    if high - low > _NO_INFORMATION:
+        lines = [f"Too little data to tell for {uncertainty.generalizes_to} ({sample})"]
+    if uncertainty.within and uncertainty.count < _FEW:
+        low, high = uncertainty.within
+        if high - low <= _NO_INFORMATION:
+            lines.append(f"95%: {show(low)} to {show(high)} for these {sample} alone")
+    return lines
 
 
 def summary(evaluation: Evaluation) -> RenderableType:
@@ -44,7 +69,7 @@ def summary(evaluation: Evaluation) -> RenderableType:
         inserted = counted(counts.insertions, "inserted word")
         lines.append(Text(f"{inserted}; no WER, since the references are empty", "bold"))
     facts = [counted(len(evaluation.utterances), "utterance")]
-    facts.append(f"normalizer {evaluation.normalizer}")
+    facts.append(f"normalizer {normalizer_name(evaluation)}")
     if evaluation.normalizer != "none" and list(evaluation.languages) == ["und"]:
         facts[-1] += " (not English)"
     if model := evaluation.settings.get("model"):
@@ -59,14 +84,13 @@ def summary(evaluation: Evaluation) -> RenderableType:
 
 
 def _rates(evaluation: Evaluation) -> Text:
-    metric, bootstrap = evaluation.metric, evaluation.bootstrap
+    metric = evaluation.metric
+    other = "wer" if metric == "cer" else "cer"
     line = Text()
     line.append(f"{metric.upper()} {percent(getattr(evaluation, metric))}", "bold")
-    if bootstrap.interval:
-        low, high = map(percent, bootstrap.interval)
-        line.append(f" (95%: {low} to {high}, over {bootstrap.blocks:,} {bootstrap.unit})")
-    other = "wer" if metric == "cer" else "cer"
     line.append(f"   {other.upper()} {percent(getattr(evaluation, other))}")
+    for sentence in intervals(evaluation.uncertainty, percent):
+        line.append(f"\n{sentence}")
     if oracle := evaluation.oracle:
         line.append(f"\nN-best oracle {metric.upper()} {percent(getattr(oracle, metric))}")
     return line

@@ -99,8 +99,13 @@ def recommendation(tuning: Tuning) -> str:
         f"({metric.upper()} {percent(getattr(trial, metric))})"
         for trial in (tuning.recommended, tuning.best)
     )
-    if tuning.recommended == tuning.best:
-        narrowest = min(trial.beam_size for trial in tuning.trials) == tuning.best.beam_size
-        reason = "the cheapest" if narrowest else "no cheaper setting is within noise of it"
-        return f"Use {chosen}: the best, and {reason}."
-    return f"Use {chosen}: the cheapest within noise of the best, {best}."
+    reason = "the fewest errors here"
+    if tuning.recommended != tuning.best:
+        reason = f"the cheapest that is about as good as the best, {best}"
+    if not tuning.undecided:
+        return f"Use {chosen}: {reason}."
+    uncertainty = tuning.evaluation.uncertainty
+    return (
+        f"Too little data to tell {counted(len(tuning.undecided), 'setting')} from the best, for "
+        f"{uncertainty.generalizes_to}. Until there is more, use {chosen}: {reason}."
+    )

@@ -1,182 +1,222 @@
 """The default normalizer's rules for English: one form for the ways to write the same speech."""
 
-import functools
 import re
-from collections.abc import Iterable
-from itertools import islice
+import string
+from collections.abc import Iterator
 
 import regex
 from whisper_normalizer.basic import remove_symbols_and_diacritics
 from whisper_normalizer.english import EnglishSpellingNormalizer
 
+from asr.text import english_words as tables
 from asr.text.characters import fold, space_characters
-from asr.text.numbers import INFLECTED, NUMBER_WORDS, ORDINAL, PLURAL, write_numbers
+from asr.text.default import DefaultNormalizer, allow_dropped, simplified_chinese
+from asr.text.digits import NUMERAL, SLASH, Notation, has_digits
+from asr.text.number_readings import number_readings
+from asr.text.numbers import (
+    INFLECTED,
+    NUMBER_WORDS,
+    OPENERS,
+    ORDINAL,
+    PLURAL,
+    is_number,
+    write_numbers,
+)
+from asr.text.words import Reading, any_in_digits, either
 
-_FILLERS = {"uh", "um", "umm", "uhm", "erm", "hm", "hmm", "mmm", "mhm"}
-ABBREVIATIONS = {
-    "mr": "mister",
-    "mrs": "missus",
-    "dr": "doctor",
-    "st": "saint",
-    "prof": "professor",
-    "capt": "captain",
-    "col": "colonel",
-    "lt": "lieutenant",
-    "sgt": "sergeant",
-    "gov": "governor",
-    "rev": "reverend",
-    "jr": "junior",
-    "sr": "senior",
-    "esq": "esquire",
-    "vs": "versus",
-    "etc": "et cetera",
-    "etcetera": "et cetera",
-    "ok": "okay",
-    "alright": "all right",
-    "%": "percent",
-    "&": "and",
-    "+": "plus",
-    "=": "equals",
-    "@": "at",
-    "°": "degrees",
-    "¢": "cents",
+# A hesitation means nothing, and is dropped. "Mm-hmm" and "uh-uh" mean yes and no, and are words.
+_YES, _NO = "mhm", "uhuh"
+_HESITATIONS = {"uh": "u+h+", "um": "u+h*m+|e+r+m+|e+h+m+", "er": "e+r+", "hm": "h+m+"}
+_HESITATIONS |= {"mm": "mm+", "ah": "a+h+", "eh": "e+h+"}
+_ANSWERS = {
+    _YES: "m+-?h+m+|u+h+-?h+u+h+|[um]m+-?hum+|um-hm+",
+    _NO: "n?u+h+-?u+h+|huh-uh|h?m+-mm+|unh-unh",
 }
-# Entries that are wrong in Whisper's table of British spellings.
-_MENDED_SPELLINGS = {
-    "archaeology": "archeology",
-    "flyer": "flier",
-    "philtre": "philter",
-    "philtres": "philters",
-    "pummelled": "pummeled",
-    "pummelling": "pummeling",
-    "snowploughs": "snowplows",
-}
-_AUXILIARIES = "does did is are was were has have had could should would do"
-_CONTRACTIONS = {
-    "won't": "will not",
-    "can't": "can not",
-    "cannot": "can not",
-    "shan't": "shall not",
-    "ain't": "aint",
-    "let's": "let us",
-    "y'all": "you all",
-    "ma'am": "madam",
-    "gonna": "going to",
-    "wanna": "want to",
-    "gotta": "got to",
-    "kinda": "kind of",
-    "sorta": "sort of",
-    "woulda": "would have",
-    "coulda": "could have",
-    "shoulda": "should have",
-} | {f"{verb}nt": f"{verb} not" for verb in _AUXILIARIES.split()}
-_CLITICS = {"n't": "not", "'re": "are", "'ll": "will", "'ve": "have", "'m": "am"}
-_CLITIC = re.compile(rf"(.+)({'|'.join(_CLITICS)})")
-# After these 's and 'd are verbs, and the next word says which. After a noun, 's is possessive.
-_PRONOUN = re.compile("(i|you|he|she|it|we|they|that|there|here|what|who|where|how)('[sd])")
-_PERFECT = re.compile(r"'s(?= (?:been|got|gone) )|'d(?= (?:been|got|gone|done|better) )")
+_SOUND = re.compile(
+    "|".join(f"(?P<{name}>{forms})" for name, forms in (_ANSWERS | _HESITATIONS).items())
+)
+_SPACED_ANSWERS = {("mm", "hm"): _YES, ("uh", "huh"): _YES, ("um", "hum"): _YES}
+_NEGATIONS = frozenset({"no", "not", "never", "none", "cannot"})
 
 _WORD = regex.compile(
-    r"""
-      (?P<fraction> \d+ (?:[/⁄]\d+)+ )
-    | (?P<minus> (?<![\w%-]) [-−] (?=\p{Sc}?\d) )
-    | (?P<point> (?<![\p{L}.]) \. (?=\d) )
-    | (?P<digits> \d+ ) (?: (?: (?P<ordinal>st|nd|rd|th) | '?(?P<plural>s) ) (?!\p{L}) )?
-    | [\p{L}\p{M}\p{Nl}]+ (?:'[\p{L}\p{M}]+)*
-    | [\p{Sc}%&+=@°]
+    rf"""
+      (?P<minus> (?<![\w%)-]) [-−–] (?=\p{{Sc}}?\.?\d) )
+    | (?P<numeral> (?: (?<![\p{{L}}.]) \. )? {NUMERAL} )
+      (?: (?: (?P<ordinal>st|nd|rd|th) | '?(?P<plural>s) ) (?!\p{{L}}) )?
+    | (?P<clipped> (?<!\w) '(?:cause|em)\b | \p{{L}}{{2,}}in'(?!\w) )
+    | (?P<hash> \# )
+    | (?P<to> (?<=[\d%]) [-–] (?=\p{{Sc}}\d) | (?<=%) [-–] (?=\d) )
+    | [\p{{L}}\p{{M}}\p{{Nl}}]+ (?:'[\p{{L}}\p{{M}}]+)*
+    | [\p{{Sc}}%&+=@°±×♯♭] | (?<![-<>]) [<>≤≥] (?=\d|$)
     """,
     regex.VERBOSE,
 )
-# Thousands separators, and the minutes of 10:00.
-_UNSPOKEN = re.compile(r"(?<=\d)(?:,(?=\d{3}(?!\d))|:00(?![\d:]))")
+_CLITIC = re.compile(rf"(.+)({'|'.join(tables.CLITICS)})")
+_PRONOUNS = {"i", "you", "he", "she", "it", "we", "they", "that", "there", "here", "who"}
+_QUESTIONS = {"what", "where", "how", "when", "why"}
 _ACCENTED = regex.compile(r"\p{Latin}\p{M}*")
-_NUMERIC = "#"  # marks a word that holds a number, so that most texts skip the parser
-
-# These patterns run on words joined and surrounded by single spaces.
-_MM = re.compile(r"(?:(?:(?<=\d)|(?<= one))( )| )mm(?= )")
-_LETTERS = re.compile(r" [a-z](?: [a-z])+(?= )")
-_LETTER_WORDS = re.compile(r"(?!ai$|io$)[aio]+")  # "am I a fool" spells nothing
-_COMPOUND = re.compile(
-    r" (?:to (?:day|morrow|night)s?|good bye|e mails?|per cent|o clock"
-    r"|co (?:operat|ordinat|exist)\w+|(?:re|pre|non|anti|semi) [a-z]{3,})(?= )"
-)
-
-# Frequent in English, and rare as words of other languages.
-_FREQUENT = "the and of that you it with this his she they have what not are from my yes"
-_MARKERS = NUMBER_WORDS - {"ten", "six", "million"} | set(_FREQUENT.split())
-_SAMPLE = 20_000  # words
+_HYPHENATED = regex.compile(r"\p{L}[\p{L}']*(?:[-‐‑][\p{L}']+)+")
+_PER = regex.compile(r"(?<=(?<![a-z])([a-z]+))/(?=([a-z]+))")
+# Capitals in the middle of a sentence: the ER, and a grade or a blood type such as B-.
+_CAPITALS = re.compile(r"(?<=[a-z] )(?:ER\b|(AB|[A-DO])-(?![\w-])(?! (?i:\1)))")
+_LONGEST_SPELLING = 20  # letters
 
 
-class EnglishNormalizer:
-    """With `certain` false, it leaves out the rules that would lose words of other languages."""
+class EnglishNormalizer(DefaultNormalizer):
+    """With `certain` false it keeps accents, which tell apart the words of other languages."""
 
     def __init__(self, certain: bool) -> None:
+        super().__init__(Notation(".", "to"), NUMBER_WORDS | _NEGATIONS)
         self._certain = certain
-        self._spellings = EnglishSpellingNormalizer().mapping | _MENDED_SPELLINGS
-        self._fillers = _FILLERS if certain else _FILLERS - {"um"}  # German, Portuguese
-        self._written_word = functools.cache(self._normalize_written_word)
+        self._spellings = EnglishSpellingNormalizer().mapping | tables.SPELLINGS
+        self._units = {
+            unit: [tuple(self.words(name + end)) for name in names for end in ("", "s")]
+            for unit, names in tables.UNITS.items()
+        }
+        # The words whose readings depend on their neighbours.
+        self._in_context = {*tables.UNITS, *tables.PREFIXES, *string.ascii_lowercase, "oh"}
+        self._in_context.update(*tables.COMPOUNDS.values())
 
-    def __call__(self, text: str) -> str:
-        text = " ".join(filter(None, map(self._written_word, text.split())))
-        if _NUMERIC in text:
-            text = " ".join(write_numbers(text.replace(_NUMERIC, "").split()))
-        text = f" {text} "
-        if " mm " in text:  # a unit after a number, and a filler elsewhere
-            text = _MM.sub(lambda match: " millimeters" if match[1] else "", text)
-        if "'" in text:
-            text = _PERFECT.sub(lambda match: "has" if match[0] == "'s" else "had", text)
-            text = text.replace("'s", "is").replace("'d", "would")
-        text = _COMPOUND.sub(lambda match: " " + match[0].replace(" ", ""), text)
-        text = _LETTERS.sub(self._acronym, text)
-        return text.replace(" o ", " oh ").replace(" o ", " oh ").strip()  # matches can overlap
+    def words(self, text: str) -> list[str]:
+        if "ER" in text or "-" in text:
+            text = _CAPITALS.sub(lambda match: f"{match[1]} minus" if match[1] else "E.R.", text)
+        words = super().words(text)
+        if not _HESITATIONS.keys().isdisjoint(words):
+            words = _without_hesitations(words)
+        if not OPENERS.isdisjoint(words) or any_in_digits(words):
+            words = write_numbers(words)
+        return words
 
-    def _normalize_written_word(self, written: str) -> str:
-        """All that needs no context, done once for each distinct word."""
+    def _normalize_written_word(self, written: str) -> list[str]:
+        if written.rstrip(".,?!") in ("E.R", "e.r"):
+            return [_Acronym("er")]
         written = fold(written)
-        if self._certain and not written.isascii():
-            written = _ACCENTED.sub(lambda match: remove_symbols_and_diacritics(match[0]), written)
-        written = space_characters(_UNSPOKEN.sub("", written))
-        words = " ".join(map(self._part, _WORD.finditer(written))).split()
-        numeric = any(word in NUMBER_WORDS or word.isdecimal() for word in words)
-        return " ".join(words) + _NUMERIC * numeric
+        if not written.isascii():
+            if self._certain:
+                written = _ACCENTED.sub(lambda m: remove_symbols_and_diacritics(m[0]), written)
+            if regex.search(r"\p{Han}", written):
+                written = simplified_chinese()(written)
+            written = space_characters(written)
+        core = regex.sub(r"^\W+|\W+$", "", written)
+        if (sound := _SOUND.fullmatch(core)) and sound.lastgroup in _ANSWERS:
+            return [sound.lastgroup]
+        if SLASH in written:  # mg/kg
+            written = _PER.sub(lambda m: " per " if m[1] in tables.UNITS else SLASH, written)
+        words = [word for match in _WORD.finditer(written) for word in self._part(match)]
+        if len(words) > 1 and _HYPHENATED.fullmatch(core):  # Wi-Fi
+            return either(words, self._word(regex.sub("[-‐‑]", "", core)))
+        return either(words, ["number"]) if written == "no." else words
 
-    def _part(self, match: regex.Match) -> str:
-        if match["digits"]:
-            ending = ORDINAL if match["ordinal"] else PLURAL if match["plural"] else ""
-            return f"{match['digits']} {ending}"
-        if match["point"]:
-            return "point" if match.string[: match.start()][-1:].isdecimal() else "0 point"
-        if match["fraction"]:
-            return match[0].replace("⁄", "/")
-        return "minus" if match["minus"] else self._word(match[0])
+    def _part(self, match: regex.Match) -> list[str]:
+        if numeral := match["numeral"]:
+            words = self._notation.words("0" + numeral if numeral[0] == "." else numeral)
+            return words + ([ORDINAL] if match["ordinal"] else [PLURAL] if match["plural"] else [])
+        if clipped := match["clipped"]:  # 'cause, 'em and goin', unless it is a quotation mark
+            whole = {"'cause": "because", "'em": "them"}.get(clipped, clipped[:-1] + "g")
+            return either(self._word(clipped.strip("'")), self._word(whole))
+        if match["hash"]:
+            if match.string[: match.start()][-1:].isalpha():
+                return ["sharp"]
+            return either(["number"], ["hash"], ["hashtag"], ["pound"])
+        if match["minus"] or match["to"]:
+            return self._word("minus" if match["minus"] else "to")
+        return self._word(match[0])
 
-    def _word(self, word: str) -> str:
-        if word in self._fillers:
-            return ""
-        if known := _CONTRACTIONS.get(word) or ABBREVIATIONS.get(word) or INFLECTED.get(word):
-            return known
-        if "'" in word:
-            if match := _PRONOUN.fullmatch(word):
-                return f"{match[1]} {match[2]}"
-            if match := _CLITIC.fullmatch(word):
-                return f"{self._word(match[1])} {_CLITICS[match[2]]}"
-            if word.endswith("'s"):  # boy's, boys' and boys sound alike
-                word = self._spellings.get(word[:-2], word[:-2]) + "s"
-            word = word.replace("'", "")
-        return self._spellings.get(word, word)
+    def _word(self, word: str) -> list[str]:
+        if (sound := _SOUND.fullmatch(word)) and word != "err":
+            return [str(sound.lastgroup)]
+        if known := tables.REPLACEMENTS.get(word) or INFLECTED.get(word):
+            return known.split()
+        if names := tables.ABBREVIATIONS.get(word):
+            return either([word], *(name.split() for name in names))
+        if match := _CLITIC.fullmatch(word):
+            return [*self._word(match[1]), tables.CLITICS[match[2]]]
+        stem, ending = word[:-2], word[-2:]
+        question = stem in _QUESTIONS
+        if ending == "'d":
+            return [*self._word(stem), *either(["would"], ["had"], *[["did"]] * question)]
+        if ending == "'s":
+            if question or stem in _PRONOUNS:
+                return [stem, *either(["is"], ["has"], *[["does"]] * question)]
+            # boy's, boys' and boys sound alike, and so does the "boy's" of "the boy's gone".
+            noun = self._word(stem)
+            own = [self._spellings.get(stem, stem).replace("'", "") + "s"]
+            return either(own, [*noun, "is"], [*noun, "has"])
+        word = word.replace("'", "")
+        return ["oh" if word == "o" else self._spellings.get(word, word)]
 
-    def _acronym(self, match: re.Match[str]) -> str:
-        """U S A, U-S-A and U.S.A. can all equal USA only if spelled letters make one word."""
-        letters = match[0].replace(" ", "")
-        if _LETTER_WORDS.fullmatch(letters):
-            return match[0]
-        return " " + (ABBREVIATIONS.get(letters) or self._spellings.get(letters, letters))
+    def readings(self, words: list[str], other_has_digits: bool) -> Iterator[Reading]:
+        for reading in super().readings(words, other_has_digits):
+            if _fits(reading, words):
+                yield reading
+        for index, word in enumerate(words):
+            if word in self._in_context:
+                yield from self._word_readings(words, index)
+        if "oh" in words or has_digits(" ".join(words)):
+            yield from number_readings(words, other_has_digits)
+
+    def _word_readings(self, words: list[str], index: int) -> Iterator[Reading]:
+        word, before = words[index], words[index - 1] if index else " "
+        after = words[index + 1] if index + 1 < len(words) else ""
+        if word in self._units and (len(word) > 1 or is_number(before) or before == "per"):
+            yield from (Reading(index, index + 1, name) for name in self._units[word])
+        if before == "degrees":
+            yield from (Reading(index, index + 1, (n,)) for n in tables.TEMPERATURES.get(word, ()))
+        if word in tables.COMPOUNDS.get(before, ()):
+            joined = "oclock" if before == "oh" else before + word
+            yield Reading(index - 1, index + 1, tuple(self._word(joined)))
+        if word in tables.PREFIXES and after:
+            yield Reading(index, index + 2, tuple(self._word(word + after)))
+        if len(after) == 1 or after == "oh":
+            yield from self._spelled(words, index)
+
+    def _spelled(self, words: list[str], start: int) -> Iterator[Reading]:
+        """Letters in a row may be one word: U S A is USA."""
+        letters = ""
+        for end, word in enumerate(words[start : start + _LONGEST_SPELLING], start + 1):
+            if word != "oh" and not (len(word) == 1 and word.isalpha()):
+                return
+            letters += word[0]
+            if len(letters) > 1:
+                yield Reading(start, end, tuple(self._word(letters)))
 
 
-def guess_language(references: Iterable[str]) -> str | None:
-    """`en`, `und` for any other language, or None where the text is too short to tell."""
-    words = list(islice((word for text in references for word in text.lower().split()), _SAMPLE))
-    share = sum(word.strip(".,?!") in _MARKERS for word in words) / max(len(words), 1)
-    if share >= 0.08:
-        return "en"
-    return "und" if share < 0.02 and len(words) >= 200 else None
+def _fits(reading: Reading, words: list[str]) -> bool:
+    """Whether the next word allows a reading that was given to a word alone."""
+    following = words[reading.end] if reading.end < len(words) else None
+    if words[reading.start] == "no" and reading.words == ("number",):
+        return following is not None and is_number(following)
+    if len(reading.words) > 1 and reading.words[-1] in ("is", "has"):
+        return following is not None  # "It is John's" can't be "It is John is"
+    return True
+
+
+class _Acronym(str):
+    """A word that is spelled like a hesitation, and isn't one."""
+
+
+def _without_hesitations(words: list[str]) -> list[str]:
+    if words in (["uh", "uh"], ["mm", "mm"]):
+        return [_NO]
+    kept: list[str] = []
+    dropped = []
+    index = 0
+    while index < len(words):
+        word = words[index]
+        if word not in _HESITATIONS:
+            kept.append(word)
+            index += 1
+            continue
+        pair = tuple(words[index : index + 2])
+        after_number = bool(kept) and (kept[-1] in NUMBER_WORDS or is_number(kept[-1]))
+        if pair in _SPACED_ANSWERS:
+            kept.append(_SPACED_ANSWERS[pair])
+            index += 1
+        elif type(word) is _Acronym or (word == "mm" and after_number):
+            kept.append(word)
+        elif pair in (("uh", "uh"), ("mm", "mm")):
+            dropped.append((len(kept), [_NO]))
+        elif word == "er":  # in a text without capitals, it may be the emergency room
+            dropped.append((len(kept), [word]))
+        index += 1
+    return allow_dropped(kept, dropped)

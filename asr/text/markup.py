@@ -75,8 +75,7 @@ def read_reference(text: str, normalizer: Normalizer) -> Lattice:
 
     def optional_words(written: str) -> list[str]:
         if not _FRAGMENT.fullmatch(f"({written})"):
-            # With its parentheses it may be an annotation, such as (laughs).
-            return [] if normalizer.is_annotation(f"({written})") else normalizer.words(written)
+            return normalizer.words(written)
         stem = "".join(normalizer.words(written[:-1]))
         return [f"{stem}-"] if stem else []
 

@@ -1,88 +1,68 @@
 """Normalizers: what doesn't count as an error."""
 
-import functools
-import re
-from collections.abc import Callable
+from functools import cache
 
-import regex
 from whisper_normalizer.basic import BasicTextNormalizer
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from asr.errors import UsageError
 from asr.text import NORMALIZERS
-from asr.text.characters import fold, space_characters
+from asr.text.characters import space_characters
 from asr.text.english import EnglishNormalizer
+from asr.text.equivalences import EquatingNormalizer, NameWithEquivalences
+from asr.text.languages import is_placeholder, language_code
+from asr.text.other_languages import GeneralNormalizer
 from asr.text.words import Normalizer
 
-Rewrite = Callable[[str], str]
-
-# Only known annotations go. Any other text in brackets was said, or wrongly written.
-_ANNOTATION = re.compile(
-    r"[<\[] ?(?:/?s|unk|sil|silence|(?:(?:spoken|vocalized)[-_ ])?noise|laugh(?:s|ter)?|music"
-    r"|applause|cough|breath|inaudible|unintelligible|crosstalk|blank_audio) ?[>\]]",
-    re.IGNORECASE,
-)
-_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+|[\p{Sc}%&+=@°]")
-_ALIASES = {"eng": "en", "english": "en", "chinese": "zh", "cmn": "zh", "zho": "zh", "yue": "zh"}
+# Raise a version with any change of rules that can move a rate.
+VERSIONS = {"default": 2, "whisper": 1, "none": 1}
 
 
-@functools.cache
 def get_normalizer(name: str, language: str | None = None) -> Normalizer:
-    """The normalizer `default`, `whisper` or `none`, for a code or a locale such as `zh-CN`.
+    """The normalizer `default`, `whisper` or `none`, for a language's code, locale or name.
 
-    With no language, text is taken for English, without the rules that lose foreign words.
+    `und` is any language but English. With no language, text is taken for English.
     """
+    rules = _for_language(str(name), language)
+    if not isinstance(name, NameWithEquivalences):
+        return rules
+    if rules not in name.normalizers:
+        name.normalizers[rules] = EquatingNormalizer(rules, name.equivalences)
+    return name.normalizers[rules]
+
+
+@cache
+def _for_language(name: str, language: str | None) -> Normalizer:
     if name not in NORMALIZERS:
         raise UsageError(f"the normalizer is one of {', '.join(NORMALIZERS)}, not {name!r}")
-    code = re.search("[a-z]+", fold(language or ""))
-    return _build(name, _ALIASES.get(code[0], code[0]) if code else None)
+    unknown = is_placeholder(language) and language != "und"
+    return _build(name, None if unknown else language_code(language) or "und")
 
 
-@functools.cache
-def _build(name: str, language: str | None) -> Normalizer:
-    english = language in ("en", None)
+@cache
+def _build(name: str, code: str | None) -> Normalizer:
     if name == "none":
         return Normalizer()
-    if name == "whisper":
-        return _Rewriter(_whisper_english() if english else _whisper_basic())
-    rules = EnglishNormalizer(certain=language == "en") if english else _general(language)
-    return _Rewriter(lambda text: rules(_ANNOTATION.sub(" ", text)))
+    if code is None or code == "en":
+        return _WhisperEnglish() if name == "whisper" else EnglishNormalizer(certain=code == "en")
+    return _WhisperBasic() if name == "whisper" else GeneralNormalizer(code)
 
 
-class _Rewriter(Normalizer):
-    def __init__(self, rewrite: Rewrite) -> None:
-        self._rewrite = rewrite
+class _WhisperEnglish(Normalizer):
+    def __init__(self) -> None:
+        self._rewrite = EnglishTextNormalizer()
+        for addition in ("cause", "kinda", "sorta", "dunno"):  # the library's own, not OpenAI's
+            self._rewrite.replacers.pop(rf"\b{addition}\b", None)
 
     def words(self, text: str) -> list[str]:
         return self._rewrite(text).split()
 
 
-def _whisper_english() -> Rewrite:
-    normalizer = EnglishTextNormalizer()
-    for addition in ("cause", "kinda", "sorta", "dunno"):  # the library's own, not OpenAI's
-        normalizer.replacers.pop(rf"\b{addition}\b", None)
-    return normalizer
-
-
-def _whisper_basic() -> Rewrite:
+class _WhisperBasic(Normalizer):
     """What the Whisper paper uses for languages other than English."""
-    normalizer = BasicTextNormalizer()
-    return lambda text: space_characters(normalizer(text))
 
+    def __init__(self) -> None:
+        self._rewrite = BasicTextNormalizer()
 
-def _general(language: str | None) -> Rewrite:
-    """Case and punctuation go. Accents and vowel signs stay, since they tell words apart."""
-    letters = str.maketrans({"I": "ı"} if language in ("tr", "az") else {})
-    simplify: Rewrite = str
-    if language == "zh":
-        # Speech doesn't say which script to use, and Whisper writes either.
-        from opencc import OpenCC
-
-        simplify = OpenCC("t2s").convert
-
-    @functools.cache
-    def written_word(word: str) -> str:
-        word = fold(word.translate(letters)).replace("ё", "е").replace("œ", "oe")
-        return space_characters(simplify(" ".join(_WORD.findall(word))))
-
-    return lambda text: " ".join(filter(None, map(written_word, text.split())))
+    def words(self, text: str) -> list[str]:
+        return space_characters(self._rewrite(text)).split()

@@ -30,7 +30,11 @@ def in_digits(word: str) -> bool:
     return isinstance(word, Word) and word.in_digits
 
 
-def digits(text: str) -> Word:
+def any_in_digits(words: list[str]) -> bool:
+    return Word in map(type, words) and any(map(in_digits, words))
+
+
+def digits(text: str) -> str:
     word = Word(text)
     word.in_digits = True
     return word
@@ -54,12 +58,11 @@ class Normalizer:
     def words(self, text: str) -> list[str]:
         return text.split()
 
-    def is_annotation(self, text: str) -> bool:
-        """Whether a text in brackets describes the recording, and so was not said."""
-        return False
+    def readings(self, words: list[str], other_has_digits: bool) -> Iterator[Reading]:
+        """The other readings of any run of the words that `words` returned.
 
-    def readings(self, words: list[str]) -> Iterator[Reading]:
-        """The other readings of any run of the words that `words` returned."""
+        Unless `other_has_digits`, those that need digits in the other text may be left out.
+        """
         for start, word in enumerate(words):
             if type(word) is Word:
                 for own, other in word.readings:

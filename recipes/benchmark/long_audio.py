@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from processes import ASR, transcribe
+from rapidfuzz.distance import Levenshtein
 
 import asr
-from asr.evaluation.alignment import edit_chunks
 from asr.transcripts.subtitles import make_cues
 
 RATE = 16_000
@@ -52,9 +52,9 @@ def main() -> None:
     if arguments.measure == "lost":
         result = asr.evaluate(asr.load(arguments.model), arguments.folder, normalizer="whisper")
         runs = [
-            (chunk.ref_end_idx - chunk.ref_start_idx) * (chunk.type == "delete")
+            (chunk.src_end - chunk.src_start) * (chunk.tag == "delete")
             for each in result.utterances
-            for chunk in edit_chunks(
+            for chunk in Levenshtein.opcodes(
                 each.normalized_reference.split(), each.normalized_hypothesis.split()
             )
         ]

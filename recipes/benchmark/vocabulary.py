@@ -10,9 +10,9 @@ import time
 from collections.abc import Sequence
 
 import wordfreq
+from rapidfuzz.distance import Levenshtein
 
 import asr
-from asr.evaluation.alignment import edit_chunks
 from asr.evaluation.metrics import UtteranceScore
 
 COMMON = 5000
@@ -36,10 +36,10 @@ def count_errors(utterances: Sequence[UtteranceScore], listed: set[str]) -> list
         )
         for word in reference:
             counts[word in listed][1] += 1
-        for chunk in edit_chunks(reference, hypothesis):
-            words = reference[chunk.ref_start_idx : chunk.ref_end_idx]
-            for word in words or hypothesis[chunk.hyp_start_idx : chunk.hyp_end_idx]:
-                counts[word in listed][0] += chunk.type != "equal"
+        for chunk in Levenshtein.opcodes(reference, hypothesis):
+            words = reference[chunk.src_start : chunk.src_end]
+            for word in words or hypothesis[chunk.dest_start : chunk.dest_end]:
+                counts[word in listed][0] += chunk.tag != "equal"
     return counts
 
 

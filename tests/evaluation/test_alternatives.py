@@ -175,7 +175,7 @@ def test_a_long_plain_text_counts_what_jiwer_counts():
     assert result.wer == jiwer.wer(reference, hypothesis)
     assert result.cer == pytest.approx(jiwer.cer(reference, hypothesis), rel=0.02)
     blocks = result.utterances[0].blocks
-    assert {block.reference_words for block in blocks} == {100}
+    assert {block.reference_words for block in blocks} == {1000}
     assert sum(block.errors for block in blocks) == result.counts.errors
 
 

@@ -107,7 +107,7 @@ def test_score_never_imports_torch(run):
     run("--help", {"r.txt": REFERENCES})
     command = [sys.executable, "-X", "importtime", "-m", "asr", "score", "r.txt", "r.txt"]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "jiwer" in imports and "torch" not in imports
+    assert "rapidfuzz" in imports and "torch" not in imports
 
 
 class FakeRecognizer:

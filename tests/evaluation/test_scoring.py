@@ -1,6 +1,5 @@
 import jiwer
 import kaldialign
-import numpy as np
 import pytest
 import sacrebleu
 from hypothesis import given
@@ -8,7 +7,6 @@ from hypothesis import strategies as st
 
 import asr
 from asr.errors import UsageError
-from asr.evaluation.bootstrap import resample
 from asr.evaluation.results import Confusion
 
 TEXTS = st.lists(st.sampled_from(["a", "b", "cd", "E"]), max_size=9).map(" ".join)
@@ -65,16 +63,6 @@ def test_confusions_are_counted_as_normalized_and_shown_as_written():
         Confusion("ten thirty", "10:40", 1),
     ]
     assert asr.score(["It is so"], ["He's so"]).confusions(5) == [Confusion("It is", "He's", 1)]
-
-
-def test_the_interval_matches_the_binomial_and_widens_with_speakers():
-    errors = [1] * 400 + [0] * 1600
-    alone = resample(errors, [1] * 2000, [None] * 2000)
-    half = 1.96 * np.sqrt(0.2 * 0.8 / 2000)
-    assert alone.interval == pytest.approx((0.2 - half, 0.2 + half), abs=0.002)
-    together = resample(errors, [1] * 2000, [str(index // 100) for index in range(2000)])
-    assert (together.unit, together.blocks) == ("speakers", 20)
-    assert together.interval == pytest.approx((0.05, 0.4), abs=0.051)
 
 
 def system(wrong, size=100):

@@ -146,7 +146,7 @@ def test_a_comparison_shows_both_systems(show):
 
 @pytest.mark.parametrize("wer", [0.125, None])
 def test_a_sweep_has_its_plots_and_its_recommendation(show, wer):
-    base = Trial(1, 0.7, wer, wer, 9, 3, 6, wer and 1.0, 2.0, True)
+    base = Trial(1, 0.7, wer, wer, 9, 3, 6, wer and 1.0, 2.0, "similar")
     trials = [replace(base, beam_size=width, alpha=a) for width in (1, 5) for a in (0.0, 0.7)]
     page = show(Tuning(tuple(trials), trials[3], trials[1], asr.score(["a cat"], ["a hat"])))
     expect(page.locator("#verdict")).to_contain_text("Use --beam-size 1 --alpha 0.7")

@@ -15,7 +15,7 @@ from asr.reports import verdicts
 from asr.reports.comparison import conclusions
 from asr.reports.html import rows
 from asr.reports.html.details import Progress, gather_details
-from asr.reports.scores import counted, percent
+from asr.reports.scores import counted, intervals, normalizer_name, percent
 
 Result = Diagnosis | Evaluation | Comparison | Tuning
 
@@ -63,6 +63,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": percent, "counted": counted, "grouped": "{:,}".format}
+    environment.filters["normalizer_name"] = normalizer_name
+    environment.filters["intervals"] = lambda uncertainty: intervals(uncertainty, percent)
     environment.globals |= {"verdicts": verdicts, "static": _static}
     return environment
 
