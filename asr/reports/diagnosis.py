@@ -91,4 +91,4 @@ def tuning_report(tuning: Tuning) -> RenderableType:
         "Length is words written per reference word.\n"
         "Against the best: █ about as good, ▒ too little data to tell, ░ significantly worse."
     )
-    return Group(table, _line(key, "dim"), "", _line(recommendation(tuning), "bold"))
+    return Group(table, _line(key, "dim"), "", Text(recommendation(tuning), "bold"))

@@ -107,5 +107,5 @@ def recommendation(tuning: Tuning) -> str:
     uncertainty = tuning.evaluation.uncertainty
     return (
         f"Too little data to tell {counted(len(tuning.undecided), 'setting')} from the best, for "
-        f"{uncertainty.generalizes_to}. Until there is more, use {chosen}: {reason}."
+        f"{uncertainty.generalizes_to}.\nUse {chosen} until there is more: {reason}."
     )

@@ -74,7 +74,7 @@ def test_the_comparison_is_paired():
     first, second = system(range(50)), system(range(40))
     assert first.wer_interval[0] < second.wer_interval[1]  # apart, they can't be told
     comparison = asr.compare(first, second)
-    assert comparison.significant and comparison.difference == -0.05
+    assert comparison.significant and comparison.difference == pytest.approx(-0.05)
     assert [change.id for change in comparison.changes] == [str(n) for n in range(41, 51)]
     assert not asr.compare(first, system(range(60, 100))).significant
     assert not asr.compare(first, first).significant

@@ -186,8 +186,8 @@ SAME_ABROAD = [
     ("zh", "百分之三点五", "3.5%"),
     ("cmn-Hant", "一萬", "10,000"),
     ("Japanese", "千二百五十円", "1,250円"),
-    ("und", "zwanzig", "20"),
-    ("und", "1.250", "1250"),
+    (None, "es sind zwanzig", "es sind 20"),
+    (None, "es sind 1.250", "es sind 1250"),
 ]
 DIFFERENT_ABROAD = [
     ("de", "-5 Grad", "5 Grad"),
