@@ -85,7 +85,7 @@ def score(
     def read(
         path: Path, role: str, columns: Columns, format: str | None, partner: Transcripts | None
     ) -> Transcripts:
-        if text_format and path.is_file():
+        if text_format and not path.is_dir():
             format = format or text_format
         texts = read_transcripts(
             path, role=role, columns=columns, format=format, split=scoring.split, partner=partner

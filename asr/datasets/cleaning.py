@@ -1,11 +1,12 @@
-"""What is done to the entries of every format: corpus tags, labels in a cell, and languages."""
+"""What is done to the entries of every format: corpus tags, labels, names and languages."""
 
 import re
 from dataclasses import replace
+from unicodedata import normalize
 
 from asr.datasets.conversations import with_turns
 from asr.datasets.entries import Entry
-from asr.datasets.reading import Reading
+from asr.datasets.reading import COLOUR, Reading
 from asr.datasets.texts import find_speakers, split_turns
 from asr.text.languages import is_placeholder, language_code
 from asr.text.markup import plain_text
@@ -28,11 +29,34 @@ def clean(entries: list[Entry], reading: Reading) -> list[Entry]:
                 entry = _with_labels_read(entry, lines, reading)
         if languages[entry.language] != entry.language:
             entry = replace(entry, language=languages[entry.language])
+        if not f"{entry.id}{entry.speaker}{entry.recording}".isascii():
+            entry = _with_composed_names(entry)
         cleaned.append(entry)
+    speakers = {turn.speaker for entry in cleaned for turn in entry.turns}
+    _note_lookalikes("speakers", speakers | {entry.speaker for entry in cleaned}, reading)
+    _note_lookalikes("recordings", {entry.recording for entry in cleaned}, reading)
     return cleaned
 
 
+def _with_composed_names(entry: Entry) -> Entry:
+    """macOS writes é in a file's name as e and an accent, and a list of ids has it as one."""
+    speaker, recording = (
+        name and normalize("NFC", name) for name in (entry.speaker, entry.recording)
+    )
+    return replace(entry, id=normalize("NFC", entry.id), speaker=speaker, recording=recording)
+
+
+def _note_lookalikes(kind: str, names: set[str | None], reading: Reading) -> None:
+    seen: dict[str, str] = {}
+    for name in sorted(filter(None, names)):
+        if (first := seen.setdefault(normalize("NFKC", name).casefold().strip(". "), name)) != name:
+            reading.note(f"{first!r} and {name!r} were read as two {kind}; is one mistyped?")
+            return
+
+
 def _text(text: str, reading: Reading) -> str:
+    if not text.isprintable():  # JSON can hold these as escapes
+        text = COLOUR.sub("", text).replace("\0", "")
     if "<" in text:
         text = _TAG.sub(lambda tag: _TAGS.get(tag[1], ""), text).strip()
     # Only a reference may offer alternatives.

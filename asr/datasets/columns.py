@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from asr.datasets.conversations import by_channel, turns_of
+from asr.datasets.conversations import join
 from asr.datasets.entries import Entry, name_by_audio
 from asr.datasets.reading import Reading
 from asr.datasets.texts import transcript_entry
@@ -35,6 +35,7 @@ _START, _END, _DURATION = (
     re.compile(f"(?:{names}){_UNIT}")
     for names in ("offset|start|begin|onset", "end|stop", "duration|dur")
 )
+_SLOWEST = 5  # seconds for each character, which no speech comes near
 
 Row = tuple[str, Mapping[str, Any]]  # its place, and its cells by column
 
@@ -135,12 +136,23 @@ def read_rows(rows: Iterable[Row], path: Path, folder: Path, reading: Reading) -
             entries.append(entry)
     if not layouts or any(each.audio or not each.start for each in layouts.values()):
         return name_by_audio(entries)
-    # Times and no audio: these are the turns of the recording that the file is named after.
-    whole = transcript_entry(path)
-    if all(entry.id for entry in entries):
-        about = {"audio": whole.audio, "recording": whole.id, "named_by_file": True}
-        return [replace(entry, **about) for entry in entries]  # type: ignore[arg-type]
-    return by_channel(whole, [turn for entry in entries for turn in turns_of(entry)])
+    return _one_recording(entries, transcript_entry(path), reading)
+
+
+def _one_recording(rows: list[Entry], whole: Entry, reading: Reading) -> list[Entry]:
+    """Rows with times and no audio are the turns of the recording that the file is named after."""
+    seconds = sum(row.end - row.start for row in rows if row.end)
+    # The TSV of `asr transcribe` and of openai-whisper has milliseconds, and doesn't say so.
+    unit = 1000 if seconds > _SLOWEST * sum(len(row.reference) for row in rows) > 0 else 1
+    if unit > 1:
+        reading.note("Times were read as milliseconds, since they are too long for seconds")
+    entries = []
+    for row in rows:
+        if row.end is None or reading.span(row.place, row.start, row.end):
+            end = None if row.end is None else row.end / unit
+            row = replace(row, start=row.start / unit, end=end, audio=whole.audio)
+            entries.append(replace(row, recording=whole.id, named_by_file=True))
+    return entries if all(entry.id for entry in entries) else join(entries)
 
 
 def read_row(
@@ -163,7 +175,7 @@ def read_row(
     if not texts or not all(type(text) in (str, int) for text in texts):
         reading.report(place, f"the value of {layout.texts[0]!r} must be a string")
         return None
-    key = layout.audio if reading.needs_audio else layout.id or layout.audio
+    key = (None if reading.needs_audio else layout.id) or layout.audio or layout.start
     if key and not cell(key):
         reading.report(place, f"{key} is empty")
         return None

@@ -14,6 +14,7 @@ from asr.errors import AsrError
 
 # Files that are the transcript of the recording of the same name, the likeliest first.
 PAIR_SUFFIXES = (".txt", ".textgrid", ".srt", ".vtt", ".ctm", ".json")
+SHARDED = ("LibriSpeech", "Parquet", "STM", "SegLST")  # many files make one set
 _MANIFEST_ENDINGS = (".trans.txt", ".transcription", ".stm", ".seglst", ".parquet")
 _NOT_TRANSCRIPTS = re.compile("readme|licen[sc]e|credits|copying", re.IGNORECASE)
 _LANGUAGE_ENDING = re.compile(r"\.[a-z]{2}(?:-[A-Za-z]{2,4})?$")  # as in talk.en.srt
@@ -23,7 +24,17 @@ _LANGUAGE_ENDING = re.compile(r"\.[a-z]{2}(?:-[A-Za-z]{2,4})?$")  # as in talk.e
 class Manifest:
     format: str
     path: Path  # the file that holds its text
-    where: Where
+    folder: Where
+
+    @property
+    def name(self) -> str:
+        """Without its ending."""
+        return self.path.name[: self.path.name.lower().rindex(suffix_of(self.path))]
+
+    @property
+    def where(self) -> Where:
+        """Files that make one set together don't count as versions side by side."""
+        return (*self.folder, self.name, *[""] * (self.format in SHARDED))
 
 
 @dataclass
@@ -67,19 +78,15 @@ def belongs_to_a_set(path: Path) -> bool:
 
 def _manifests(folder: Path, names: list[str], parts: Where, reading: Reading) -> list[Manifest]:
     if "text" in names and ("wav.scp" in names or not reading.needs_audio):
-        return [Manifest("Kaldi", folder / "text", (*parts, ""))]
+        return [Manifest("Kaldi", folder / "text", parts)]
     if "wav.scp" in names:
         raise AsrError(f"{folder}: wav.scp has no `text` file of references beside it")
     paths = [folder / name for name in names if not is_recording(Path(name))]
     return [
-        Manifest(detect_format(path, reading), path, (*parts, _stem(path)))
+        Manifest(detect_format(path, reading), path, parts)
         for path in paths
         if path.name.lower().endswith(_MANIFEST_ENDINGS) or names_audio(path, reading)
     ]
-
-
-def _stem(path: Path) -> str:
-    return path.name[: path.name.lower().rindex(suffix_of(path))]
 
 
 def _pairs(folder: Path, names: list[str], parts: Where) -> list[Pair]:

@@ -138,7 +138,7 @@ def names_audio(path: Path, reading: Reading) -> bool:
 
 def may_be_id(word: str) -> bool:
     """Whether the first word of a text with one line could be its id, as `B12` could."""
-    return bool(_ID_LIKE.fullmatch(word)) and not _SPOKEN_NUMBER.fullmatch(word)
+    return bool(_ID_LIKE.fullmatch(word)) and not _SPOKEN_NUMBER.fullmatch(word[:40])
 
 
 def _json_keys(text: str) -> set[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from asr.datasets.columns import Row, column_key, read_rows
-from asr.datasets.conversations import by_channel
+from asr.datasets.conversations import by_channel, channel_letters
 from asr.datasets.entries import Entry, Turn, recording_name
 from asr.datasets.reading import Reading
 from asr.datasets.texts import transcript_entry
@@ -54,10 +54,13 @@ def _keyed(objects: list[tuple[str, dict[str, Any]]]) -> Iterator[Row]:
 def _transcript(whole: Entry, document: dict[str, Any], reading: Reading) -> list[Entry]:
     """Ours, openai-whisper's and WhisperX's have `segments`. whisper.cpp's has `transcription`."""
     segments = document.get("segments", document.get("transcription", []))
-    turns = [
-        _turn(place, segment, reading)
+    rows = [
+        (place, _turn(place, segment, reading))
         for place, segment in _objects(segments, f"{whole.place}: segment", reading)
     ]
+    reading.check_times(rows)
+    letters = channel_letters(turn.channel for _, turn in rows)
+    turns = [replace(turn, channel=letters[turn.channel]) for _, turn in rows]
     text = document.get("text")
     if isinstance(text, str) and sorted(_letters(text)) != sorted(_letters_of(turns)):
         return [replace(whole, reference=" ".join(text.split()))]  # someone corrected the text

@@ -1,5 +1,6 @@
 """The reader of lhotse's manifests: cuts, or supervisions with their recordings beside them."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -40,9 +41,7 @@ def read_lhotse(path: Path, reading: Reading) -> list[Entry]:
         except KeyError as error:
             reading.report(place, f"not a cut or a supervision of lhotse's: it has no {error}")
         except (AttributeError, TypeError, ValueError, OverflowError):
-            reading.report(
-                place, "not a cut or a supervision of lhotse's: a value is of the wrong type"
-            )
+            reading.report(place, "a text, time or channel is of the wrong kind")
     return entries
 
 
@@ -58,7 +57,7 @@ def _recordings(path: Path, reading: Reading) -> dict[str, Any]:
 
 def _channels(supervision: dict[str, Any]) -> list[int]:
     channel = supervision.get("channel", 0)
-    return channel if isinstance(channel, list) else [channel]
+    return list(map(int, channel if isinstance(channel, list) else [channel]))
 
 
 def _letter(channels: list[int]) -> str | None:
@@ -68,6 +67,8 @@ def _letter(channels: list[int]) -> str | None:
 
 def _entry(place: str, supervision: dict[str, Any], offset: float, folder: Path) -> Entry:
     start = float(offset) + float(supervision["start"])
+    if not math.isfinite(end := start + float(supervision["duration"])):
+        raise ValueError
     speaker, language = supervision.get("speaker"), supervision.get("language")
     return Entry(
         id=str(supervision["id"]),
@@ -78,7 +79,7 @@ def _entry(place: str, supervision: dict[str, Any], offset: float, folder: Path)
         folder=folder,
         recording=str(supervision["recording_id"]),
         start=max(round(start, 6), 0.0),
-        end=round(start + float(supervision["duration"]), 6),
+        end=round(end, 6),
         channel=_letter(_channels(supervision)),
     )
 

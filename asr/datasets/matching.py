@@ -77,14 +77,20 @@ def _by_recording(entries: list[Entry], by_id: bool) -> dict[str, list[Entry]]:
 
 
 def _renamed(others: Transcripts, references: Transcripts) -> list[Entry]:
-    """One recording on each side is the same one, if either is only named after its file."""
+    """A system's entries under the references' names for their recordings, where these differ."""
     names, theirs = references.recordings, others.recordings
-    if len(names) != 1 or len(theirs) != 1:
+    if not names.isdisjoint(theirs):
         return others.entries
-    if not (references.entries[0].named_by_file or others.entries[0].named_by_file):
+    if len(names) == len(theirs) == 1 and any(
+        side.entries[0].named_by_file for side in (references, others)
+    ):
+        return [replace(entry, recording=min(names)) for entry in others.entries]
+    # The same files in other folders, as in test/call.txt and call.txt.
+    stems = [{name.rpartition("/")[2]: name for name in side} for side in (names, theirs)]
+    if (len(stems[0]), len(stems[1])) != (len(names), len(theirs)):
         return others.entries
-    [name] = names
-    return [replace(entry, recording=name) for entry in others.entries]
+    renamed = {name: stems[0].get(stem, name) for stem, name in stems[1].items()}
+    return [replace(each, recording=renamed[each.recording or each.id]) for each in others.entries]
 
 
 def _match_recording(own: list[Entry], found: list[Entry], unused: dict[str, Entry]) -> list[Pair]:
@@ -130,6 +136,8 @@ def _by_segment(reference: Entry, hypothesis: Entry | None) -> list[Pair]:
     Segments that overlap are scored together.
     """
     groups = overlap_groups(sorted(reference.turns + reference.ignored, key=lambda each: each.span))
+    if not groups:
+        return []
     ends = [span_of(group)[1] for group in groups]
     words: list[list[Turn]] = [[] for _ in groups]
     for word in hypothesis.turns if hypothesis else ():

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 from asr.datasets.conversations import by_channel, channel_letters
 from asr.datasets.entries import Entry, Turn, recording_name
@@ -71,12 +72,14 @@ def read_seglst(path: Path, reading: Reading) -> list[Entry]:
         if row.get("session_id") is None or not isinstance(row.get("words"), str):
             reading.report(place, "a segment needs a `session_id`, and its `words` as a string")
             continue
-        speaker = None if row.get("speaker") is None else str(row["speaker"])
+        speaker = None if row.get("speaker") is None else str(row["speaker"]).strip()
         turn = Turn(" ".join(row["words"].split()), speaker=speaker)
         if (start := row.get("start_time")) is not None:
-            span = reading.span(place, start, row.get("end_time", start))
-            turn = Turn(turn.text, *span, speaker) if span else turn
-        rows.append((place, str(row["session_id"]), turn))
+            if not (span := reading.span(place, start, row.get("end_time", start))):
+                continue
+            turn = Turn(turn.text, *span, speaker)
+        rows.append((place, str(row["session_id"]).strip(), turn))
+    reading.check_times([(place, turn) for place, _, turn in rows])
     return _entries(rows, path)
 
 
@@ -87,9 +90,10 @@ def _lines(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
 def _entries(rows: list[_Row], path: Path) -> list[Entry]:
     letters = channel_letters(turn.channel for _, _, turn in rows)
     turns = defaultdict(list)
+    spellings: dict[str, str] = {}
     places: dict[str, str] = {}
     for place, audio, turn in rows:
-        letter = letters[turn.channel]
+        audio, letter = spellings.setdefault(normalize("NFC", audio), audio), letters[turn.channel]
         turns[audio].append(turn if letter == turn.channel else replace(turn, channel=letter))
         places.setdefault(audio, place)
     entries = []

@@ -11,14 +11,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from asr.datasets.entries import Columns, Entry
+from asr.datasets.entries import Columns, Entry, Turn
 from asr.errors import AsrError, printable
 from asr.files import check_nesting, decode_text
 from asr.text.markup import mark_sclite
 
 MAX_BYTES = 10**9  # of one text file, unpacked; Common Voice's largest table has about half
 _PROBLEMS_SHOWN = 20
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # left in output that was copied from a terminal
+COLOUR = re.compile(r"\x1b\[[\d;]*m")  # left in output that was copied from a terminal
 _CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]?\d(?:\.\d+)?)")
 _TWO_READINGS = re.compile(r"[1-9]\d{0,2},\d{3}")  # 1,234: twenty minutes, or just over a second
 
@@ -33,9 +33,12 @@ class Reading:
     problems: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)  # all that were read
     notes: list[str] = field(default_factory=list)  # choices that the user should know of
+    _last: tuple[Path | None, str] = None, ""  # kept, since a pipe can be read only once
 
     def text(self, path: Path) -> str:
         """The text of a file, which may be packed with gzip."""
+        if self._last[0] == path:
+            return self._last[1]
         self.files.append(path)
         with _file_errors(path):
             if _is_packed(path):
@@ -43,7 +46,8 @@ class Reading:
             else:
                 _check_size(path, path.stat().st_size)
                 data = path.read_bytes()
-        return _COLOUR.sub("", decode_text(data, path))
+        self._last = path, COLOUR.sub("", decode_text(data, path))
+        return self._last[1]
 
     def lines(self, path: Path) -> Iterator[tuple[str, str]]:
         """The place and the text of each line that isn't blank."""
@@ -107,6 +111,12 @@ class Reading:
         if len(self.problems) == known:
             self.report(place, f"it needs a start and then a later end, not {start} and {end}")
         return None
+
+    def check_times(self, turns: Sequence[tuple[str, Turn]]) -> None:
+        """Turns are sorted by their starts, so all of them need one, or none."""
+        if any(turn.start is not None for _, turn in turns):
+            for place in (place for place, turn in turns if turn.start is None and turn.text):
+                self.report(place, "it has no start time, and the other segments have one")
 
     def sclite_text(self, text: str) -> str:
         """A text of a trn, STM or CTM file. In a reference, `(word)` is an optional word."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from asr.datasets.cleaning import clean
-from asr.datasets.discovery import PAIR_SUFFIXES, Manifest, Pair, find_sets
+from asr.datasets.discovery import PAIR_SUFFIXES, SHARDED, Manifest, Pair, find_sets
 from asr.datasets.entries import Entry, recording_name
 from asr.datasets.formats import READERS, detect_format, main_file
 from asr.datasets.reading import Reading
@@ -16,7 +16,6 @@ from asr.errors import UsageError
 _PAIR_FORMATS = {"plain": ".txt", "turns": ".txt", "TIMIT": ".txt"} | {
     name: f".{name.lower()}" for name in READERS if f".{name.lower()}" in PAIR_SUFFIXES
 }
-_SHARDED = ("LibriSpeech", "Parquet", "STM", "SegLST")  # many files make one set
 _MAIN_NAMES = ("validated", "metadata")  # Common Voice's and Hugging Face's
 
 
@@ -69,7 +68,7 @@ def _read_folder(folder: Path, reading: Reading, format: str | None, split: Spli
         pairs = [] if manifests else pairs
     elif manifests:
         pairs = [pair for pair in pairs if _is_whole(pair, manifests[0].format, reading)]
-    homes = {manifest.where[:-1] for manifest in manifests}
+    homes = {manifest.folder for manifest in manifests}
     inside = [pair for pair in pairs if _is_below(pair.where, homes)]
     pairs = [pair for pair in pairs if not _is_below(pair.where, homes)]
 
@@ -125,9 +124,9 @@ def _one_in_each_folder(
     manifests: list[Manifest], split: Split, reading: Reading
 ) -> list[Manifest]:
     """Manifests side by side, or one above another, are often versions of the same rows."""
-    if manifests[0].format in _SHARDED or split.name == "all":
+    if manifests[0].format in SHARDED or split.name == "all":
         return manifests
-    homes = {each.where[:-1] for each in manifests}
+    homes = {each.folder for each in manifests}
     groups: dict[Where, list[Manifest]] = {}
     for each in manifests:
         top = next(each.where[:n] for n in range(len(each.where)) if each.where[:n] in homes)
@@ -135,8 +134,8 @@ def _one_in_each_folder(
     kept = []
     for top, group in groups.items():
         for name in (split.name or split.default, *_MAIN_NAMES):
-            main = [each for each in group if each.where[-1].lower() == name]
-            if len(group) > 1 and len(main) == 1 and all(each.where[:-1] == top for each in group):
+            main = [each for each in group if each.name.lower() == name]
+            if len(group) > 1 and len(main) == 1 and all(each.folder == top for each in group):
                 others = ", ".join(each.path.name for each in group if each not in main)
                 reading.note(f"Not read, beside {main[0].path.name}: {others}")
                 group = main

@@ -111,10 +111,11 @@ def _is_test_part(path: Path) -> bool:
     """
     path = path.absolute()
     own = path.name if path.is_dir() else path.name.partition(".")[0]
-    if not path.is_dir() and not kind_of(own):
-        own = path.parent.name
-    words = [word for word in _words(own) if word not in _FILLERS]
-    return bool(words) and kind_of(words[-1]) == "test"
+    if path.is_dir() or kind_of(own):
+        words = [word for word in _words(own) if word not in _FILLERS][-1:]
+    else:
+        words = [word for word in _words(path.parent.name) if word not in _FILLERS]
+    return bool(words) and all(kind_of(word) == "test" for word in words)
 
 
 def _words(name: str) -> Sequence[str]:

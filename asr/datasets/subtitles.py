@@ -15,8 +15,8 @@ from asr.datasets.reading import Reading
 from asr.datasets.texts import find_speakers, take_label, transcript_entry
 from asr.text.scripts import join_texts
 
-TIMING = re.compile(r"(\d+:[\d:.,]+)[ \t]*--?>[ \t]*(\d+:[\d:.,]+)(?:[ \t]+\w+:\S+)*")
-_VOICE = re.compile(r"<v(?:\.[^\s>]*)?[ \t]+([^>]*)>")
+TIMING = re.compile(r"(\d+:[\d:.,]+)\s*--?>\s*(\d+:[\d:.,]+)(?:\s+\w+:\S+)*")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]*)>")
 _WORD_TIME = re.compile(r"<\d+:[\d:.]+>")
 _READING_AID = re.compile(r"<rt>[^<]*(?:</rt>)?")
 _STYLE = re.compile(

@@ -39,8 +39,6 @@ def read_table(path: Path, reading: Reading) -> list[Entry]:
         )
     index, delimiter, names = header
     layout = find_layout(names, f"{path}:{index + 1}", reading)
-    if _has_whispers_times(lines[index + 1 :], delimiter, names):
-        names[:2] = "start_ms", "end_ms"
     key = layout.audio if reading.needs_audio else layout.id or layout.audio
     needed = 1 + max(names.index(name) for name in (*layout.texts, key) if name)
     width = max(position for position, name in enumerate(names, 1) if name)
@@ -61,16 +59,6 @@ def read_table(path: Path, reading: Reading) -> list[Entry]:
 
     clips = path.parent / "clips"
     return read_rows(rows(), path, clips if clips.is_dir() else path.parent, reading)
-
-
-def _has_whispers_times(body: list[str], delimiter: str, names: list[str]) -> bool:
-    """The TSV of `asr transcribe` and of openai-whisper has whole milliseconds."""
-    return (
-        delimiter == "\t"
-        and names[:3] == ["start", "end", "text"]
-        and set(names[3:]) <= {"channel", "speaker"}
-        and all(re.match(r"\d+\t\d+\t", line) for line in body if line.strip())
-    )
 
 
 def _records(

@@ -29,7 +29,7 @@ _MISTYPED_LABEL = regex.compile(rf"(?P<name>{_NAME}); +")
 _PLAINLY_A_SPEAKER = re.compile(r"[A-Z]|S\d{1,2}|(?i:speaker|spk)[ _-]?(?:\d+|[A-Z])")
 _INLINE_LABEL = re.compile(rf" (?=(?:{_PLAINLY_A_SPEAKER.pattern}): )")
 _MOST_NAMES_USED_ONCE = 8  # more labels than this, none of which comes back, are ids or headings
-_TIMIT = re.compile(r"(\d+) (\d{4,7}) +(\S.*)")  # the first and the last sample
+_TIMIT = re.compile(r"(\d+)\s+(\d{4,7})\s+(\S.*)")  # the first and the last sample
 
 
 def transcript_entry(path: Path, text: str = "") -> Entry:
@@ -65,8 +65,9 @@ def read_turns(path: Path, reading: Reading) -> list[Entry]:
 
 def has_turns(lines: Sequence[str]) -> bool:
     """Whether speakers' labels or times open the lines."""
+    lines = _tidied(lines)
     timed = sum(_TIME.match(line) is not None for line in lines)
-    return timed > 1 or 2 * timed > len(lines) or bool(find_speakers(_split_inline(lines)))
+    return timed > 1 or 2 * timed > len(lines) or bool(find_speakers(lines))
 
 
 def find_speakers(lines: Sequence[str]) -> set[str]:
@@ -101,7 +102,7 @@ def take_label(line: str, speakers: set[str]) -> tuple[str | None, str]:
 
 def split_turns(lines: Sequence[str], place: str, reading: Reading) -> list[Turn]:
     """A turn starts at each label or time, and runs to the next."""
-    lines = _split_inline(lines)
+    lines = _tidied(lines)
     speakers = find_speakers(lines)
     heads: list[tuple[float | None, float | None, str | None]] = []  # start, end, speaker
     texts: list[list[str]] = []
@@ -134,8 +135,9 @@ def _without_time(line: str) -> str:
     return line[time.end() :] if (time := _TIME.match(line)) else line
 
 
-def _split_inline(lines: Sequence[str]) -> Sequence[str]:
-    """`D: Hello. P: Hi.`, all on one line, as a line for each turn."""
+def _tidied(lines: Sequence[str]) -> Sequence[str]:
+    """With ordinary spaces, and `D: Hello. P: Hi.` as a line for each turn."""
+    lines = [line.replace("\xa0", " ").replace("\u202f", " ") for line in lines]
     if len(lines) == 1 and _INLINE_LABEL.match(f" {lines[0]}"):
         return _INLINE_LABEL.split(lines[0])
     return lines

@@ -60,10 +60,12 @@ def read_transcripts(
         return _from_python(texts, reading)
     path, format = Path(texts), format_named(format)
     first_words: tuple[str, ...] = ()
-    if not format and path.is_file():
+    if not format and path.exists() and not path.is_dir():
         format = _format_beside(partner, path, reading)
         if format == "plain":
             first_words = tuple(line.split(maxsplit=1)[0] for _, line in reading.lines(path))
+    if partner and not partner.split:
+        split = "all"  # what is left out of a system's output would count as deleted
     found = read_set(path, reading, format, Split(split, is_output=partner is not None))
     reading.finish(found.entries)
     _refuse_ambiguous(path, first_words or [entry.id for entry in found.entries], partner)
@@ -86,9 +88,6 @@ def read_transcript(
         return text
     if not isinstance(text, os.PathLike):
         return read_transcripts([text], role=role)
-    if not format:
-        reading = Reading(columns or Columns(), role, needs_audio=False)
-        format = detect_format(Path(text), reading, one_transcript=True)
     return read_transcripts(text, role=role, columns=columns, format=format, split="all")
 
 
@@ -108,7 +107,7 @@ def _format_beside(partner: Transcripts | None, path: Path, reading: Reading) ->
         return detect_format(path, reading)
     # References that are one file's text have no ids for a line to start with.
     is_whole = len(partner.recordings) == 1 and partner.entries[0].named_by_file
-    is_whole &= len(partner.files) == 1 and Path(partner.name).is_file()
+    is_whole &= len(partner.files) == 1 and not Path(partner.name).is_dir()
     ids = set() if is_whole else partner.recordings | {entry.id for entry in partner.entries}
     format = detect_format(path, reading, one_transcript=is_whole, ids=ids)
     if partner.format == "lines" and format in ("ids", "trn", "plain", "turns", "TIMIT"):

@@ -100,6 +100,11 @@ def test_what_is_in_no_part_is_not_dropped(tmp_path):
     assert "--split" in problems(tmp_path)
 
 
+def test_one_recordings_name_does_not_hide_the_others(tmp_path):
+    files = {f"{name}.stm": f"{name} 1 ann 0 1 hi" for name in ("test-call", "visit")}
+    assert "--split" in problems(make(tmp_path, files))
+
+
 def test_a_word_in_a_name_is_no_part(tmp_path):
     files = {"train.wav": None, "train.txt": "x", "testimony/b.wav": None, "testimony/b.txt": "y"}
     assert texts(read_test_set(make(tmp_path, files)).utterances) == ["x", "y"]
@@ -116,5 +121,6 @@ def test_score_takes_the_split_and_the_format(run):
     for flags, wer in [("", 0), ("--split dev", 1 / 2), ("--split all", 1 / 3)]:
         result = run(f"score r h {flags} --normalizer none --json -", files)
         assert (result.exit_code, json.loads(result.stdout)["wer"]) == (0, wer)
+    assert json.loads(run("score r h/dev --split dev --json -").stdout)["wer"] == 1 / 2
     files = {"r.txt": "ann good day", "h.txt": "ann good way"}
     assert json.loads(run("score r.txt h.txt --format ids --json -", files).stdout)["wer"] == 1 / 2

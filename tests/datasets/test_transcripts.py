@@ -207,12 +207,27 @@ def test_a_corrected_text_wins_over_its_segments(score):
         ("a.json", '{"id": 1, "text": ' + "1" * 5000 + "}", "a number is too long"),
         ("a.jsonl.gz", "not packed", "not a whole gzip file"),
         ("a.parquet", "text", "not a whole Parquet file"),
+        ("a.json", '{"segments": [{"text": "a"}, {"text": "b", "start": 1}]}', "no start time"),
         ("a.rttm", "SPEAKER a 1 0 1", "no words"),
     ],
 )
 def test_bad_files_name_the_place_and_the_cause(tmp_path, name, text, message):
     with pytest.raises(AsrError, match=message):
         read_transcripts(make(tmp_path, {name: text}) / name)
+
+
+def test_names_as_they_are_typed(score):
+    files = {
+        "r.stm": "caf\u00e9 1 ann 0 1 good\ncaf\u00e9 1 Ann 1 2 day",
+        "h/cafe\u0301.txt": "good day",
+    }
+    result = score(files | {"h/other.txt": ""})
+    assert result.wer == 0 and "'Ann' and 'ann'" in result.test_set["notes"][0]
+
+
+def test_whispers_tsv_is_in_milliseconds(tmp_path):
+    [entry] = read_transcripts(make(tmp_path, WITHOUT_SPEAKERS) / "call.tsv").entries
+    assert [turn.span for turn in entry.turns] == [(0.5, 2), (2.5, 4)]
 
 
 def test_languages(score):
