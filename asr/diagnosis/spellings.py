@@ -23,6 +23,7 @@ _UNSPACED_MARKS = ("", ",", "，", "。", "、", "?", " ")
 _PARTS = regex.compile(r"([\p{P}--[%&@']]*)(.*?)([\p{P}--[%&@]]*)", regex.V1 | regex.DOTALL)
 _NEAR = 12  # characters: about two words
 _READINGS = 8  # of one word; each is scored in every case and with every mark
+_SAYINGS = 4  # of one number
 _TO_DIGITS = EnglishNumberNormalizer()
 
 
@@ -217,16 +218,16 @@ def _forms(word: str, normalizer: Normalizer, language: str | None) -> list[str]
     for reading in islice(normalizer.readings(words, other_has_digits=True), _READINGS):
         others.append(" ".join([*words[: reading.start], *reading.words, *words[reading.end :]]))
     if re.search(r"\d", lower):
-        others += [_spell_numbers(lower, language, choice) for choice in (0, -1)]
+        others += [_spell_numbers(lower, language, choice) for choice in range(_SAYINGS)]
     return list(dict.fromkeys(form for each in [word, *others] if each for form in _cases(each)))
 
 
 def _spell_numbers(text: str, language: str | None, choice: int) -> str:
-    """`choice` is 0 for the usual way to say each number, and -1 for another, as of a year."""
+    """`choice` picks among the ways to say each number, of which 0 is the usual one."""
 
     def words(number: re.Match[str]) -> str:
         forms = spell_number(number[1], language_code(language) or "en", ordinal=bool(number[2]))
-        return f" {forms[choice]} " if forms else number[0]
+        return f" {forms[choice % len(forms)]} " if forms else number[0]
 
     return " ".join(re.sub(r"(\d+)(st|nd|rd|th)?:?", words, text.replace(",", "")).split())
 

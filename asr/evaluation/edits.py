@@ -81,8 +81,8 @@ def _parts_of_lattice(reference: Lattice, hypothesis: list[str]) -> list[Box]:
         first = [reference.words[index] for index, _ in path]
         for run in list(_parts(_plain_steps(first, hypothesis)))[1:]:
             _, row, _, column, _ = run[0]
-            if row < len(path) and path[row][1]:
-                cuts.append((path[row][0], column))
+            if row < len(path) and (node := path[row][1]) is not None:
+                cuts.append((node, column))
     cuts.append((len(reference.words), len(hypothesis)))
     return [(start[0], end[0], start[1], end[1]) for start, end in pairwise(cuts)]
 

@@ -12,7 +12,7 @@ _GAP = regex.compile(rf"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")
 WRITTEN_WORD = regex.compile(rf"[{_UNSPACED}][\p{{M}}\p{{P}}]*|[^\s\x1c-\x1f{_UNSPACED}]+")
 
 _APOSTROPHE = regex.compile("[‘’ʼ´`′＇]")
-_FRACTION = regex.compile("[¼-¾⅐-⅞]")
+_FRACTION = regex.compile("[¼-¾⅐-⅞]|(?<=\\d)[²³¹⁰⁴-⁹]")
 # Invisible characters; Arabic and Hebrew vowel points, which are optional; the dot that İ leaves.
 _OPTIONAL = regex.compile(r"[\p{Cf}\ufe00-\ufe0f\u0640\u064b-\u0652\u05b0-\u05bd]|(?<=i)\u0307")
 _DOTTED = regex.compile(r"(?<![\w'])\p{L}(?:\.\p{L})+(?![\p{L}\p{M}])")
@@ -21,7 +21,7 @@ _DOTTED = regex.compile(r"(?<![\w'])\p{L}(?:\.\p{L})+(?![\p{L}\p{M}])")
 def fold(word: str) -> str:
     """One form for the ways to type a word: case, apostrophes, widths, U.S.A. and USA."""
     if not word.isascii():
-        word = _FRACTION.sub(r" \g<0>", word)  # or 2½ would become 21/2
+        word = _FRACTION.sub(r" \g<0>", word)  # or 2½ would become 21/2, and 10³ 103
         word = unicodedata.normalize("NFKC", _APOSTROPHE.sub("'", word)).replace("\u200b", " ")
         word = unicodedata.normalize("NFC", _OPTIONAL.sub("", word.casefold()))
     word = word.lower().replace("`", "'")

@@ -22,7 +22,8 @@ from asr.text.numbers import (
     is_number,
     write_numbers,
 )
-from asr.text.words import Reading, any_in_digits, either
+from asr.text.spelled_numbers import spell_number
+from asr.text.words import Reading, any_in_digits, either, in_digits
 
 # A hesitation means nothing, and is dropped. "Mm-hmm" and "uh-uh" mean yes and no, and are words.
 _YES, _NO = "mhm", "uhuh"
@@ -56,14 +57,21 @@ _PRONOUNS = {"i", "you", "he", "she", "it", "we", "they", "that", "there", "here
 _QUESTIONS = {"what", "where", "how", "when", "why"}
 _ACCENTED = regex.compile(r"\p{Latin}\p{M}*")
 _HYPHENATED = regex.compile(r"\p{L}[\p{L}']*(?:[-‐‑][\p{L}']+)+")
+_DOTTED = re.compile(r"[a-z]+(?:\.[a-z]+)+")
+_SHORT_SUM = re.compile(r"^([$£€][\d.]+)(k|m|bn|b)\b")
+_SHORT_SCALES = {"k": "thousand", "m": "million", "b": "billion", "bn": "billion"}
 _PER = regex.compile(r"(?<=(?<![a-z])([a-z]+))/(?=([a-z]+))")
 # Capitals in the middle of a sentence: the ER, and a grade or a blood type such as B-.
 _CAPITALS = re.compile(r"(?<=[a-z] )(?:ER\b|(AB|[A-DO])-(?![\w-])(?! (?i:\1)))")
 _LONGEST_SPELLING = 20  # letters
+_PUNCTUATION = string.punctuation + "“”„«»…–—"
+# A text too short to show its language may have numbers in these, but not as these English words.
+_LIKELY_LANGUAGES = ("de", "fr", "es", "it", "pt", "nl", "ru", "zh", "ja")
+_FALSE_FRIENDS = {"once", "due", "elf", "cent", "cents", "mil", "un", "um", "otto", "doze"}
 
 
 class EnglishNormalizer(DefaultNormalizer):
-    """With `certain` false it keeps accents, which tell apart the words of other languages."""
+    """With `certain` false it allows for another language: it keeps accents, for one."""
 
     def __init__(self, certain: bool) -> None:
         super().__init__(Notation(".", "to"), NUMBER_WORDS | _NEGATIONS)
@@ -97,14 +105,18 @@ class EnglishNormalizer(DefaultNormalizer):
             if regex.search(r"\p{Han}", written):
                 written = simplified_chinese()(written)
             written = space_characters(written)
-        core = regex.sub(r"^\W+|\W+$", "", written)
+        core = written.strip(_PUNCTUATION)
         if (sound := _SOUND.fullmatch(core)) and sound.lastgroup in _ANSWERS:
             return [sound.lastgroup]
+        written = _SHORT_SUM.sub(lambda m: f"{m[1]} {_SHORT_SCALES[m[2]]}", written)
         if SLASH in written:  # mg/kg
             written = _PER.sub(lambda m: " per " if m[1] in tables.UNITS else SLASH, written)
         words = [word for match in _WORD.finditer(written) for word in self._part(match)]
         if len(words) > 1 and _HYPHENATED.fullmatch(core):  # Wi-Fi
             return either(words, self._word(regex.sub("[-‐‑]", "", core)))
+        if len(words) > 1 and _DOTTED.fullmatch(core):  # Ph.D. and example.com
+            spoken = [part for word in words for part in ("dot", word)][1:]
+            return either(words, ["".join(words)], spoken)
         return either(words, ["number"]) if written == "no." else words
 
     def _part(self, match: regex.Match) -> list[str]:
@@ -115,7 +127,7 @@ class EnglishNormalizer(DefaultNormalizer):
             whole = {"'cause": "because", "'em": "them"}.get(clipped, clipped[:-1] + "g")
             return either(self._word(clipped.strip("'")), self._word(whole))
         if match["hash"]:
-            if match.string[: match.start()][-1:].isalpha():
+            if match.string[max(match.start() - 1, 0) : match.start()].isalpha():
                 return ["sharp"]
             return either(["number"], ["hash"], ["hashtag"], ["pound"])
         if match["minus"] or match["to"]:
@@ -154,6 +166,14 @@ class EnglishNormalizer(DefaultNormalizer):
                 yield from self._word_readings(words, index)
         if "oh" in words or has_digits(" ".join(words)):
             yield from number_readings(words, other_has_digits)
+            if not self._certain:
+                yield from self._foreign_numbers(words)
+
+    def _foreign_numbers(self, words: list[str]) -> Iterator[Reading]:
+        for index, word in enumerate(words):
+            for language in _LIKELY_LANGUAGES if in_digits(word) else ():
+                for text in set(spell_number(word, language)) - _FALSE_FRIENDS:
+                    yield Reading(index, index + 1, tuple(self._split(text)))
 
     def _word_readings(self, words: list[str], index: int) -> Iterator[Reading]:
         word, before = words[index], words[index - 1] if index else " "

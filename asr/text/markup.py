@@ -29,8 +29,9 @@ class Lattice:
     empty: set[int] = field(default_factory=set)  # the node after each @
     # The stretches of text between symbols: (first word, start, end), the last two in characters.
     pieces: list[tuple[int, int, int]] = field(default_factory=list)
-    # The words of each first alternative and outside any, with whether they are outside any.
-    first_path: list[tuple[int, bool]] = field(default_factory=list)
+    # The words of each first alternative and outside any, each with the node before it at which
+    # the lattice can be cut in two, if there is one.
+    first_path: list[tuple[int, int | None]] = field(default_factory=list)
 
 
 def mark_sclite(text: str) -> str:
@@ -57,7 +58,7 @@ def read_reference(text: str, normalizer: Normalizer) -> Lattice:
     if not symbols:
         return Lattice(normalizer.words(text))
     lattice = Lattice([])
-    words = lattice.words
+    words, path = lattice.words, lattice.first_path
     groups: list[list[int]] = []  # for each open brace: its first node, then where branches ended
 
     def add_piece(start: int, end: int, split: Callable[[str], list[str]]) -> range:
@@ -66,7 +67,12 @@ def read_reference(text: str, normalizer: Normalizer) -> Lattice:
         words.extend(split(text[start:end]))
         added = range(first, len(words))
         if all(len(group) == 1 for group in groups):
-            lattice.first_path += [(index, not groups) for index in added]
+            for index in added:
+                cut: int | None = index
+                if groups:  # only before the outermost brace, for the first word inside it
+                    brace = groups[0][0] - 1
+                    cut = None if path and path[-1][0] > brace else brace
+                path.append((index, cut))
         return added
 
     def add_symbol(*sources: int) -> None:

@@ -109,6 +109,11 @@ class GeneralNormalizer(DefaultNormalizer):
         if self._language in (*_BARE_ORDINALS, "und"):
             forms += self._spellings(number, True)
         yield from (Reading(index, index + 1, form) for form in forms)
+        if words[index + 2 : index + 3] == ["uhr"] and in_digits(minutes := words[index + 1]):
+            # 10:30 Uhr is said "zehn Uhr dreißig".
+            for hour in (*forms, (number,)):
+                for rest in (*self._spellings(minutes, False), (minutes,)):
+                    yield Reading(index, index + 3, (*hour, "uhr", *rest))
         if self._language in ("zh", "yue") and words[index + 1 : index + 2] == ["%"]:
             yield from (Reading(index, index + 2, (*"百分之", *f)) for f in (*forms, (number,)))
 

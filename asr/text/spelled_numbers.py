@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 
 from unicode_rbnf import FormatPurpose, RbnfEngine
 
@@ -13,6 +13,7 @@ _LOCALES |= {"tl": ("fil",)}
 _SPELLABLE = re.compile(r"\d{1,15}(\.\d{1,15})?")
 # Everyday forms that CLDR lacks: what its text may have, and what may be said in its place.
 _VARIANTS = {
+    "en": [("hundred (?!thousand|million)", "hundred and ")],
     "de": [("^ein(?=hundert|tausend)", ""), ("^zwei$", "zwo")],
     "ru": [(r"^одн\w+ (?=тысяч)", "")],
     "uk": [(r"^одн\w+ (?=тисяч)", "")],
@@ -43,6 +44,7 @@ _SIGNS = {
 }
 
 
+@lru_cache(2**16)
 def spell_number(number: str, language: str, ordinal: bool = False) -> list[str]:
     """The ways to say a number such as 1250 or 2.5, in every gender and case; perhaps none."""
     if not _SPELLABLE.fullmatch(number):

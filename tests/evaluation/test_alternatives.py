@@ -167,6 +167,12 @@ def test_a_long_text_in_parts_counts_what_one_search_counts(monkeypatch):
     assert in_parts == counts(reference, hypothesis)
 
 
+def test_a_long_text_of_nothing_but_alternatives():
+    reference = " ".join(f"{{ a{n} / b{n} }}" for n in range(3000))
+    hypothesis = " ".join(f"{'ab'[n % 3 == 0]}{n}" for n in range(3000) if n != 1234)
+    assert counts(reference, hypothesis) == (3000, 0, 1, 0)
+
+
 def test_a_long_plain_text_counts_what_jiwer_counts():
     rng = random.Random(3)
     words = rng.choices(VOCABULARY, k=12_000)

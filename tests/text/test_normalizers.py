@@ -101,6 +101,8 @@ SAME = [
     ("go to the ER", "GO TO THE ER"),
     ("go to the E R", "go to the E.R."),
     ("I- I think", "I I think"),
+    ("three million dollars", "$3M"),
+    ("a PhD at example dot com", "a Ph.D. at example.com"),
 ]
 IGNORED = """uhh | er | %HESITATION | th- | (laughs) | [inaudible 00:01:02] | <UNIN/>
 | Ummm, | Erm... | hmm
@@ -133,6 +135,8 @@ DIFFERENT = [
     ("thirty five days", "three five days"),
     ("one two", "twelve"),
     ("2-1", "21"),
+    ("10³", "103"),
+    ("once", "11"),
     ("10:30", "1030"),
     ("1/2", "1-2"),
     (".5 mg", "5 mg"),
@@ -186,6 +190,10 @@ SAME_ABROAD = [
     ("zh", "百分之三点五", "3.5%"),
     ("cmn-Hant", "一萬", "10,000"),
     ("Japanese", "千二百五十円", "1,250円"),
+    ("de", "zehn Uhr dreißig", "10:30 Uhr"),
+    (None, "zwanzig", "20"),
+    (None, "soixante-sept", "67"),
+    (None, "三百", "300"),
     (None, "es sind zwanzig", "es sind 20"),
     (None, "es sind 1.250", "es sind 1250"),
 ]
