@@ -87,8 +87,9 @@ def tuning_report(tuning: Tuning) -> RenderableType:
             _BARS[trial.verdict] * round(_BAR * (error_rate or 0) / most),
             style="bold" if trial is tuning.recommended else None,
         )
-    key = (
+    key = Text(
         "Length is words written per reference word.\n"
-        "Against the best: █ about as good, ▒ too little data to tell, ░ significantly worse."
+        "Against the best: █ about as good, ▒ too little data to tell, ░ worse.",
+        "dim",
     )
-    return Group(table, _line(key, "dim"), "", Text(recommendation(tuning), "bold"))
+    return Group(table, key, "", Text(recommendation(tuning), "bold"))

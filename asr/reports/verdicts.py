@@ -104,8 +104,5 @@ def recommendation(tuning: Tuning) -> str:
         reason = f"the cheapest that is about as good as the best, {best}"
     if not tuning.undecided:
         return f"Use {chosen}: {reason}."
-    uncertainty = tuning.evaluation.uncertainty
-    return (
-        f"Too little data to tell {counted(len(tuning.undecided), 'setting')} from the best, for "
-        f"{uncertainty.generalizes_to}.\nUse {chosen} until there is more: {reason}."
-    )
+    undecided = counted(len(tuning.undecided), "setting")
+    return f"Too little data to tell {undecided} from the best.\nUse {chosen} for now: {reason}."

@@ -5,7 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FilePath,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from asr.datasets import FORMATS
 from asr.errors import UsageError
@@ -99,6 +107,7 @@ class Validation(_Table):
     every: Size = 1  # epochs
     beam_size: Annotated[Size, Field(le=MAX_BEAM_SIZE)] = Options.beam_size
     normalizer: Literal[NORMALIZERS] = "default"  # type: ignore[valid-type]
+    equivalences: FilePath | None = None
 
 
 class Config(_Table):
@@ -121,6 +130,8 @@ class Config(_Table):
         """All that the result depends on, by dotted name. The data count, but not their paths."""
         choosing = {"train", "format", "split", "held_out_split"}
         tables = self.model_dump(mode="json", exclude={"output": True, "data": choosing})
+        if tables["validation"].pop("equivalences"):
+            tables["validation"]["equivalences"] = "a file"
         if isinstance(self.data.held_out, Path):
             tables["data"]["held_out"] = "a set"
         return {"seed": tables.pop("seed")} | {

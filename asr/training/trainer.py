@@ -18,6 +18,7 @@ from asr.models.precision import choose_precision
 from asr.models.rnn.trainable import TrainableRnn
 from asr.models.trainable import Trainable
 from asr.models.whisper.trainable import TrainableWhisper
+from asr.text.equivalences import with_equivalences
 from asr.training.batches import Examples, plan_epoch
 from asr.training.config import Config, Whisper
 from asr.training.corpus import Speech, Split, read_split, written
@@ -105,6 +106,9 @@ class _Trainer:
         self._device, self._listener = device, listener
         self._began = self._saved = time.monotonic()
         self._failures: set[str] = set()
+        self._normalizer = config.validation.normalizer
+        if equivalences := config.validation.equivalences:
+            self._normalizer = with_equivalences(equivalences, self._normalizer)
 
         speech = Speech(
             split.training, folder.scratch, lambda *at: listener.progress("Reading", *at)
@@ -191,7 +195,7 @@ class _Trainer:
         evaluation = evaluate(
             load(candidate, device=str(self._device), precision="float32"),
             self._split.held_out,
-            normalizer=settings.normalizer,
+            normalizer=self._normalizer,
             language=self._config.data.language,
             beam_size=settings.beam_size,
             n_best=1,

@@ -59,6 +59,14 @@ def test_score_reads_its_own_json_on_either_side(run):
         assert json.loads(run(f"score {references} out.json --json -").stdout)["wer"] == 4 / 6
 
 
+def test_equivalences_are_applied_listed_and_never_overwritten(run):
+    files = {"r.txt": REFERENCES, "h.txt": "u1 the cat sat\nu2 on the rug", "same.txt": "rug = mat"}
+    result = json.loads(run("score r.txt h.txt --equivalences same.txt --json -", files).stdout)
+    assert (result["wer"], result["equivalences"]) == (0, [["rug", "mat"]])
+    assert (result["normalizer"], result["normalizer_version"]) == ("default", 2)
+    assert run("score r.txt h.txt --equivalences same.txt --json same.txt").exit_code == 2
+
+
 def test_the_first_word_of_prose_is_not_taken_for_an_id(run):
     files = {
         "r.txt": "From fairest creatures\nwe desire",
