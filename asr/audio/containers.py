@@ -1,14 +1,15 @@
 """Opening a part of a file with FFmpeg, and what its header can be trusted to say."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import av
 
 from asr.audio import ogg
-from asr.audio.parts import Part, PartReader
+from asr.audio.parts import Part
 from asr.audio.shared_file import SharedFile
 from asr.errors import AudioError
 
@@ -21,13 +22,63 @@ if int(av.__version__.split(".")[0]) < 19:  # later versions never fail on a tag
 _COUNTED_LENGTH = {"mov", "flac", "nistsphere", "au", "wv", "ape"}  # formats
 
 
+class _PartReader:
+    """A part as a file object for PyAV."""
+
+    def __init__(self, file: SharedFile, part: Part) -> None:
+        self.name = file.name  # FFmpeg knows formats that have no header by the extension
+        self._file, self._part, self._position = file, part, 0
+        self.error: BaseException | None = None
+        # Ctrl-C is raised in the next Python code to run, which is mostly `read`, and PyAV would
+        # drop it there. A function can't catch what is raised on entering it, but a generator can.
+        reads = self._reads()
+        next(reads)
+        self.read, self.finish = reads.send, reads.close
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        size = self._part.stop - self._part.start
+        self._position = max(0, (0, self._position, size)[whence] + offset)
+        return self._position
+
+    def _reads(self) -> Generator[bytes, int, None]:
+        try:
+            count = yield b""
+            while True:
+                count = yield self._read(count)
+        except GeneratorExit:
+            return
+        except BaseException as error:
+            self.error = error
+        while True:
+            yield b""
+
+    def _read(self, count: int) -> bytes:
+        first = self._part.start + self._position
+        data = self._file.read_at(first, min(count, self._part.stop - first))
+        for position, patch in self._part.patches:
+            if -len(patch) < (at := position - first) < len(data):
+                patched = data[: max(0, at)] + patch[max(0, -at) :] + data[at + len(patch) :]
+                data = patched[: len(data)]
+        self._position += len(data)
+        return data
+
+
 @contextmanager
 def open_container(file: SharedFile, part: Part) -> Iterator[Any]:
+    """If reading fails or is interrupted, FFmpeg sees an end, and the cause is raised here."""
+    reader = _PartReader(file, part)
     try:
-        with av.open(PartReader(file, part), "r", **_OPEN) as container:
+        with av.open(reader, "r", **_OPEN) as container:
             yield container
     except av.FFmpegError as error:
         raise AudioError(f"not a readable audio or video file ({error.strerror})") from error
+    finally:
+        reader.finish()
+        if reader.error is not None:
+            raise reader.error
 
 
 def format_name(container: Any) -> str:

@@ -4,17 +4,18 @@ FFmpeg stops at the end of the first, or where a header says that the audio ends
 found here, by its bytes, and given to FFmpeg alone.
 """
 
-import os
 import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 
 from asr.audio import ogg, transport_streams
 from asr.audio.shared_file import SharedFile
+from asr.errors import AudioError
 
-_SEARCH_BLOCK = 1 << 20  # bytes
+_MOST_PARTS = 20_000
+_SEARCH_BLOCK = 1 << 18  # bytes
 _LONGEST_SIGNATURE = 64  # bytes
 _TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICSBEGIN")
 _UNKNOWN_SIZE = 0x7FFF0000  # programs that write to a pipe declare about 2 GB, or more
@@ -28,32 +29,6 @@ class Part:
     stop: int
     is_cut: bool = False  # its end is known to be missing
     patches: tuple[tuple[int, bytes], ...] = ()  # (position, bytes) that correct a stale header
-
-
-class PartReader:
-    """A part as a file object."""
-
-    def __init__(self, file: SharedFile, part: Part) -> None:
-        self.name = file.name  # FFmpeg knows formats that have no header by the extension
-        self._file, self._part, self._position = file, part, 0
-
-    def tell(self) -> int:
-        return self._position
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        size = self._part.stop - self._part.start
-        self._position = max(0, (0, self._position, size)[whence] + offset)
-        return self._position
-
-    def read(self, count: int) -> bytes:
-        first = self._part.start + self._position
-        data = self._file.read_at(first, min(count, self._part.stop - first))
-        for position, patch in self._part.patches:
-            if -len(patch) < (at := position - first) < len(data):
-                patched = data[: max(0, at)] + patch[max(0, -at) :] + data[at + len(patch) :]
-                data = patched[: len(data)]
-        self._position += len(data)
-        return data
 
 
 @dataclass(frozen=True)
@@ -113,13 +88,21 @@ _FORMATS = (
 def find_parts(file: SharedFile) -> list[Part]:
     """The parts of a file, in order. Most files are one."""
     if _format_at(file, 0) is None and transport_streams.is_transport_stream(file):
-        cuts = [0, *transport_streams.stream_changes(file), file.size]
-        return [Part(start, stop) for start, stop in pairwise(cuts)]
-    parts, start = [], 0
-    while start < file.size:
-        part, start = _first_part(file, start)
-        parts.append(part)
+        cuts = chain([0], transport_streams.stream_changes(file), [file.size])
+        found: Iterator[Part] = (Part(start, stop) for start, stop in pairwise(cuts))
+    else:
+        found = _joined_parts(file)
+    parts = list(islice(found, _MOST_PARTS + 1))
+    if len(parts) > _MOST_PARTS:
+        raise AudioError(f"it is made of more than {_MOST_PARTS:,} joined files")
     return parts
+
+
+def _joined_parts(file: SharedFile) -> Iterator[Part]:
+    start = 0
+    while start < file.size:
+        yield (part := _first_part(file, start))
+        start = part.stop
 
 
 def is_tag(data: bytes) -> bool:
@@ -127,23 +110,21 @@ def is_tag(data: bytes) -> bool:
     return data.startswith(_TAGS)
 
 
-def _first_part(file: SharedFile, start: int) -> tuple[Part, int]:
-    """The part that begins at `start`, and where the next one begins."""
+def _first_part(file: SharedFile, start: int) -> Part:
     after_tag = start + _id3_size(file.read_at(start, 10))
     if (kind := _format_at(file, after_tag)) is None:
-        stop = _mp4_end(file, start)
-        return Part(start, stop), stop
+        return Part(start, _mp4_end(file, start))
     start = after_tag
     if kind.chunks is not None:
         return _chunked_part(file, start, kind, kind.chunks)
     declared = _matroska_end(file, start) if kind is _MATROSKA else None
     if declared is not None and (declared == file.size or _format_at(file, declared)):
-        return Part(start, declared), declared
+        return Part(start, declared)
     if kind is _OGG:  # each of its streams has a first page with the signature
         stop = _search(file, kind, max(start + 1, ogg.headers_end(file, start)))
-        return Part(start, stop, ogg.ends_in_damage(file, start, stop)), stop
+        return Part(start, stop, ogg.ends_in_damage(file, start, stop))
     stop = _search(file, kind, start + 1)
-    return Part(start, stop, is_cut=declared is not None and declared > stop), stop
+    return Part(start, stop, is_cut=declared is not None and declared > stop)
 
 
 def _format_at(file: SharedFile, position: int) -> _Format | None:
@@ -169,13 +150,12 @@ def _id3_size(header: bytes) -> int:
     return 10 + sum(byte << 7 * power for power, byte in enumerate(reversed(header[6:])))
 
 
-def _chunked_part(file: SharedFile, start: int, kind: _Format, chunks: _Chunks) -> tuple[Part, int]:
+def _chunked_part(file: SharedFile, start: int, kind: _Format, chunks: _Chunks) -> Part:
     """A WAV file or the like. A recorder that crashed leaves too small a size in the header."""
     listed = _list_chunks(file, start + chunks.first, chunks)
     found = next((chunk for chunk in listed if chunk[0] == chunks.samples), None)
     if found is None:
-        stop = _search(file, kind, start + 1)
-        return Part(start, stop), stop
+        return Part(start, _search(file, kind, start + 1))
     _, first, size = found
     field, field_position = chunks.size, first - chunks.size.size
     if kind is _RF64:
@@ -184,14 +164,14 @@ def _chunked_part(file: SharedFile, start: int, kind: _Format, chunks: _Chunks) 
     ends = first + size + -size % chunks.alignment, first + size  # some writers don't pad
     for end in ends:
         if end <= file.size and (after := _metadata_end(file, end, kind, chunks)):
-            return Part(start, after), after
+            return Part(start, after)
 
     stop = _search(file, kind, first)
     largest = 256**field.size - 1  # to FFmpeg, this means "up to the end"
     patches = [(field_position, field.pack(min(stop - first + chunks.counted_header, largest)))]
     if kind is _AIFF:
         patches.append((start + 4, field.pack(min(stop - start - 8, largest))))
-    return Part(start, stop, stop - first < size < _UNKNOWN_SIZE, tuple(patches)), stop
+    return Part(start, stop, stop - first < size < _UNKNOWN_SIZE, tuple(patches))
 
 
 def _list_chunks(

@@ -11,7 +11,7 @@ from asr.audio.damage import UNDECODABLE, Damage, describe
 from asr.audio.recordings import ArrayPart, FilePart, TrackReader, open_parts
 from asr.audio.samples import Block
 from asr.audio.source import Source
-from asr.audio.tracks import CHUNK, Track, are_rivals, main_tracks, mix
+from asr.audio.tracks import CHUNK, Track, main_tracks, mix, without_rivals
 from asr.errors import AudioError
 
 __all__ = ["AudioStream", "Block", "probe", "read_samples", "without_gaps"]
@@ -154,22 +154,16 @@ def _are_channels(tracks: Sequence[Track]) -> bool:
 
 def _by_listening(part: FilePart | ArrayPart, chosen: list[Track]) -> list[Track]:
     """Correct the header's choice: it may have chosen silence, or missed an alternative."""
-    others = [track for track in part.tracks() if track.codec and track not in chosen]
-    if others and not any(_has_sound(part.reader(track)) for track in chosen):
-        return chosen + _by_listening_to(part, main_tracks(others))
-    return _by_listening_to(part, chosen)
-
-
-def _by_listening_to(part: FilePart | ArrayPart, tracks: list[Track]) -> list[Track]:
-    if len(tracks) == 1:
-        return tracks
 
     def opening(track: Track) -> np.ndarray:
-        blocks = takewhile(lambda block: block.position < _SURVEY, part.reader(track).blocks(0))
-        return _filled(blocks, 0, _SURVEY)
+        blocks = part.reader(track).blocks(0)
+        early = list(takewhile(lambda block: block.position < _SURVEY, blocks))
+        return _filled(early, 0, max([SAMPLE_RATE, *(block.stop for block in early)]))
 
-    main = opening(tracks[0])
-    return [tracks[0], *(track for track in tracks[1:] if not are_rivals(main, opening(track)))]
+    others = [track for track in part.tracks() if track.codec and track not in chosen]
+    if others and not any(_has_sound(part.reader(track)) for track in chosen):
+        return chosen + without_rivals(main_tracks(others), opening)
+    return without_rivals(chosen, opening)
 
 
 def _has_sound(reader: TrackReader) -> bool:

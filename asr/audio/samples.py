@@ -12,6 +12,9 @@ from asr.audio import SAMPLE_RATE
 # Audio is handled in chunks that end at multiples of this time. What is decided for a chunk is
 # then the same whether a range or the whole recording is read.
 CHUNK_SECONDS = 10
+# The resampler gets this many samples at a time. Its buffers take that size, and PyAV leaves them
+# to the garbage collector.
+_PIECE = 16_384
 _LOUDEST = 16.0  # times full scale; a sample past this is damage
 _LARGEST_SCALE = 2.0**32
 
@@ -131,9 +134,11 @@ class _Run:
         return round(position * SAMPLE_RATE / self.rate)
 
     def _push(self, samples: np.ndarray) -> Iterator[Block]:
-        frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-        frame.sample_rate = self.rate
-        for resampled in self._resampler.resample(frame):
-            block = Block(self._position, resampled.to_ndarray()[0])
-            self._position = block.stop
-            yield block.between(self._first, self._converted(self.stop))
+        pieces = [samples[:0]]
+        for first in range(0, len(samples), _PIECE):
+            frame = av.AudioFrame.from_ndarray(samples[None, first : first + _PIECE], "flt", "mono")
+            frame.sample_rate = self.rate
+            pieces += (each.to_ndarray()[0].copy() for each in self._resampler.resample(frame))
+        block = Block(self._position, np.concatenate(pieces))
+        self._position = block.stop
+        yield block.between(self._first, self._converted(self.stop))

@@ -6,7 +6,7 @@ commentary. The first two kinds are mixed. Of alternatives, only the default is 
 
 import heapq
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -85,7 +85,7 @@ def main_tracks(tracks: Sequence[Track]) -> list[Track]:
     ]
 
 
-def own_speech(samples: np.ndarray) -> np.ndarray:
+def _own_speech(samples: np.ndarray) -> np.ndarray:
     """[frames], whether someone speaks into this track's microphone."""
     is_speech = SpeechDetector()(samples) > 0.5
     if not is_speech.any():
@@ -94,18 +94,32 @@ def own_speech(samples: np.ndarray) -> np.ndarray:
     return is_speech & (levels > _OWN_VOICE * np.percentile(levels[is_speech], 90))
 
 
-def are_rivals(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether two tracks of one length mostly speak at once, but not with the same sound.
+def without_rivals(tracks: Sequence[Track], opening: Callable[[Track], np.ndarray]) -> list[Track]:
+    """The first track, and the others unless they mostly speak at once with it and aren't copies.
 
-    That is an alternative without a tag. In a mix, neither could be understood.
+    Those are alternatives without a tag. In a mix, neither could be understood. `opening` gives
+    the samples on which a track is judged.
     """
-    one, other = own_speech(first), own_speech(second)
-    if (one & other).sum() <= _ALWAYS_TOGETHER * max(one.sum(), other.sum()):
-        return False
-    return not any(
-        _find_copy(first[at : at + CHUNK], second[at : at + CHUNK])
-        for at in range(0, len(first), CHUNK)
-    )
+    kept = [tracks[0]]
+    if len(tracks) > 1:
+        main = opening(tracks[0])
+        main_speech = _own_speech(main)
+        for track in tracks[1:]:
+            samples = opening(track)
+            if not _overlap(main_speech, _own_speech(samples)) or _are_copies(main, samples):
+                kept.append(track)
+    return kept
+
+
+def _overlap(first: np.ndarray, second: np.ndarray) -> bool:
+    together = (first[: len(second)] & second[: len(first)]).sum()
+    return bool(together > _ALWAYS_TOGETHER * max(first.sum(), second.sum()))
+
+
+def _are_copies(first: np.ndarray, second: np.ndarray) -> bool:
+    length = min(len(first), len(second))
+    chunks = (slice(at, min(at + CHUNK, length)) for at in range(0, length, CHUNK))
+    return any(_find_copy(first[chunk], second[chunk]) for chunk in chunks)
 
 
 def mix(tracks: Sequence[Iterable[Block]]) -> Iterator[Block]:

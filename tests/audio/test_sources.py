@@ -75,6 +75,26 @@ def test_a_named_pipe_can_be_read_again(tmp_path):
     assert np.array_equal(read_samples(source), A)
 
 
+@pytest.mark.parametrize(
+    ("raised", "expected"), [(KeyboardInterrupt, KeyboardInterrupt), (OSError, AudioError)]
+)
+def test_a_read_that_fails_midway_is_never_taken_for_the_end(tmp_path, raised, expected):
+    class Failing(io.BytesIO):
+        is_failing = False
+
+        def read(self, count):
+            if self.is_failing:
+                raise raised
+            return super().read(count)
+
+    file = Failing(save(tmp_path / "a.flac", np.tile(A, 12)).read_bytes())
+    blocks = iter(AudioStream(Source(file)))
+    next(blocks)
+    file.is_failing = True
+    with pytest.raises(expected):
+        list(blocks)
+
+
 @given(st.sampled_from([8000, 11_025, 22_050, 44_100, 44_101, 48_000]), st.floats(0, 11))
 def test_an_array_at_another_rate_keeps_its_pitch_and_time(rate, start):
     def tone(rate):
