@@ -118,4 +118,9 @@ def lost_first_packets(file: SharedFile, part: Part, container: Any, first_packe
     name = format_name(container)
     if name == "ogg" and len(container.streams) == 1:
         return part.start + first_packet > ogg.headers_end(file, part.start)
-    return name == "flac"
+    if name == "flac":
+        position, is_last = part.start + 4, False
+        while not is_last and (header := file.read_at(position, 4)):  # the blocks of metadata
+            position, is_last = position + 4 + int.from_bytes(header[1:]), header[0] >= 0x80
+        return file.read_at(position, 2) not in (b"\xff\xf8", b"\xff\xf9")  # a frame's start
+    return False

@@ -13,16 +13,15 @@ from itertools import chain
 from typing import Any
 
 import av
+import numpy as np
 from av.stream import Discard
 
-from asr.audio import containers, ogg
+from asr.audio import SAMPLE_RATE, containers, ogg
 from asr.audio.damage import CUT_SHORT, UNREADABLE, Damage, add_damage
 from asr.audio.parts import Part, is_tag
 from asr.audio.samples import CHUNK_SECONDS, Chunk
 from asr.audio.shared_file import SharedFile
-from asr.audio.source import HIGHEST_RATE, LOWEST_RATE
 from asr.audio.timeline import UNTIMED_FORMATS, Timeline
-from asr.errors import AudioError
 
 _LEAD = 1.0  # seconds decoded after a seek, for the codec to settle
 # Nearer the start than this, decoding it all is quick, and the noise that some codecs add to their
@@ -105,15 +104,15 @@ class TrackDecoder:
         """The packets from before `start` on, with the timeline set for them. None on failure."""
         timeline = self._timeline
         is_pcm = timeline.format in _PCM_FORMATS and stream.codec_context.name.startswith("pcm_")
-        if start and (is_pcm or timeline.format == "flac"):  # their timestamps count samples
+        # These formats' timestamps count samples, unless the file is an excerpt that kept them.
+        if start and (is_pcm or timeline.format == "flac") and not timeline.shift:
             target = min(start, containers.declared_seconds(container, stream) or start)
             packets = self._packets_from(container, stream, target - _LEAD)
             first = next(packets, None)
             if first is None or first.pts is None or first.pts * stream.time_base > start:
                 return None
-            rate = stream.codec_context.sample_rate
-            position = round(first.pts * stream.time_base * rate)
-            self._timeline = Timeline(timeline.format, 0.0, rate, position)
+            timeline.change_rate(stream.codec_context.sample_rate)
+            timeline.position = round(first.pts * stream.time_base * timeline.rate)
             return chain([first], packets)
         bookmarks = list(self._index.bookmarks.values())  # another thread may add to them
         if earlier := [each for each in bookmarks if each.timeline.seconds <= start]:
@@ -129,7 +128,7 @@ class TrackDecoder:
         if containers.lost_first_packets(self._file, self._part, container, position):
             self._timeline.shift = 0.0
         elif first.pts is not None:  # audio may start later than the video, and nothing is lost
-            self._timeline.change_rate(stream.codec_context.sample_rate or 1)
+            self._timeline.change_rate(stream.codec_context.sample_rate or SAMPLE_RATE)
             self._timeline.follow(max(float(first.pts * stream.time_base), -self._timeline.shift))
         return chain([first], packets)
 
@@ -171,7 +170,7 @@ class TrackDecoder:
             for frame in frames:
                 if frame.sample_rate != timeline.rate:
                     yield from self._flush()
-                    timeline.change_rate(_checked_rate(frame.sample_rate))
+                    timeline.change_rate(frame.sample_rate)
                     next_bookmark = chunk_end = 0
                 timestamp = frame.pts * tick if tick and frame.pts is not None else None
                 if timestamp is not None or timeline.lost is not None:
@@ -215,13 +214,8 @@ class TrackDecoder:
         rate = self._timeline.rate
         size = CHUNK_SECONDS * rate
         while (position := held_stop - self._fifo.samples) < stop:
-            frame: Any = self._fifo.read(min(size - position % size, stop - position))
-            channels = frame.layout.nb_channels
-            if frame.format.is_planar and channels >= 8:  # PyAV miscounts so many planes
-                [frame] = av.AudioResampler(frame.format.packed).resample(frame)
-            samples = frame.to_ndarray()
-            is_planar = frame.format.is_planar
-            yield Chunk(position, rate, samples if is_planar else samples.reshape(-1, channels).T)
+            frame = self._fifo.read(min(size - position % size, stop - position))
+            yield Chunk(position, rate, _to_array(frame))
 
     def _flush(self, held_stop: int | None = None) -> Iterator[Chunk]:
         stop = self._timeline.position if held_stop is None else held_stop
@@ -239,11 +233,15 @@ class TrackDecoder:
             self.damage.append(Damage(UNREADABLE, end, end))
 
 
+def _to_array(frame: Any) -> np.ndarray:
+    """[channels, samples]"""
+    channels = frame.layout.nb_channels
+    # PyAV has no arrays of 64-bit integers, and miscounts the planes of eight or more channels.
+    if frame.format.name.startswith("s64") or (frame.format.is_planar and channels >= 8):
+        [frame] = av.AudioResampler("flt").resample(frame)
+    samples = frame.to_ndarray()
+    return samples if frame.format.is_planar else samples.reshape(-1, channels).T
+
+
 def _identity(packet: Any) -> tuple[int, int | None, int]:
     return packet.pts, packet.pos, zlib.crc32(packet)
-
-
-def _checked_rate(rate: int) -> int:
-    if not LOWEST_RATE <= rate <= HIGHEST_RATE:
-        raise AudioError(f"its sample rate of {rate:,} Hz can't be right")
-    return rate

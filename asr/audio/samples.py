@@ -48,7 +48,8 @@ def full_scale(chunks: Iterable[Chunk]) -> float:
     """
     loudest: list[float] = []
     for _, rate, samples in chunks:
-        sizes = np.abs(samples[:, :: max(1, rate // 1000)].astype(np.float64))  # 100 in a tenth
+        with np.errstate(invalid="ignore"):  # some NaNs signal when they are converted
+            sizes = np.abs(samples[:, :: rate // 1000].astype(np.float64))  # about 100 in a tenth
         tenths = np.pad(sizes, ((0, 0), (0, -sizes.shape[1] % 100)), "reflect")
         tenths = tenths.reshape(len(sizes), -1, 100).max(0)
         plausible = tenths[tenths.max(1) <= _LARGEST_SCALE]

@@ -7,6 +7,8 @@ only show where audio is missing, or where a new clock begins.
 from dataclasses import dataclass
 
 from asr.audio.damage import MISSING, UNDECODABLE, Damage
+from asr.audio.source import HIGHEST_RATE, LOWEST_RATE
+from asr.errors import AudioError
 
 _JITTER = 0.1  # seconds that a timestamp may be off
 _EXACT = 0.002  # seconds; the same where timestamps count samples, or audio is known to be lost
@@ -36,6 +38,8 @@ class Timeline:
         return self.position / self.rate
 
     def change_rate(self, rate: int) -> None:
+        if not LOWEST_RATE <= rate <= HIGHEST_RATE:
+            raise AudioError(f"its sample rate of {rate:,} Hz can't be right")
         self.position, self.rate = round(self.seconds * rate), rate
 
     def follow(self, timestamp: float | None) -> Damage | None:

@@ -67,6 +67,18 @@ def test_a_file_that_was_cut_says_where(tmp_path, name, flags):
     assert times(warnings[-1]) == pytest.approx([len(samples) / RATE], abs=0.06)
 
 
+@pytest.mark.parametrize("name", ["a.flac", "a.opus"])
+def test_an_excerpt_that_kept_its_timestamps_starts_at_zero(tmp_path, name):
+    whole = encode(tmp_path / name, A_THEN_B)
+    ffmpeg(
+        "-i", whole, "-ss", 4, "-c", "copy", "-output_ts_offset", 4, cut := tmp_path / f"b{name}"
+    )
+    samples, warnings = read(cut)
+    assert find(B, samples) == pytest.approx(len(A) / RATE - 4, abs=0.3)
+    assert not any("missing" in warning for warning in warnings)
+    assert np.array_equal(read(cut, 2)[0], samples[2 * RATE :])
+
+
 def test_only_damage_in_the_range_is_reported(tmp_path):
     data = encode(tmp_path / "a.opus", SPEECH).read_bytes()
     holed = zeroed(data, len(data) // 2, 100)

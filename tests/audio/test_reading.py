@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from asr.errors import AudioError
-from tests.audio.recordings import likeness, read
+from tests.audio.recordings import encode, likeness, read
 from tests.signals import RATE, clip, save
 
 SPEECH = np.tile(clip("weather"), 6)
@@ -25,6 +25,12 @@ def test_whole_files_and_ranges_keep_their_time(tmp_path, name, codec):
     assert likeness(whole, SPEECH) > 0.9
     assert len(part) == 8.5 * RATE
     assert likeness(part, SPEECH[int(13.5 * RATE) :]) > 0.9
+
+
+@pytest.mark.parametrize("codec", ["u8", "s24le", "s64le", "f64le", "alaw"])
+def test_every_type_of_sample_has_the_same_scale(tmp_path, codec):
+    samples, _ = read(encode(tmp_path / "a.wav", SPEECH[:RATE], flags=f"-c:a pcm_{codec}"))
+    assert np.abs(samples - SPEECH[:RATE]).max() < 0.02
 
 
 def test_tags_that_are_not_utf8_are_no_obstacle(tmp_path):
@@ -110,6 +116,7 @@ def video_without_audio(path):
         (lambda path: path.touch(), "empty"),
         (lambda path: path.write_text("not audio\n" * 50), "not a readable"),
         (lambda path: soundfile.write(path, np.full(99, np.nan), RATE, "FLOAT"), "not numbers"),
+        (lambda path: soundfile.write(path, np.zeros(99), 10**9 + 7), "sample rate"),
         (video_without_audio, "no audio track"),
     ],
 )
