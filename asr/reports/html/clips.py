@@ -40,6 +40,6 @@ def _opus(samples: np.ndarray) -> bytes:
     with av.open(file, "w", "ogg", options={"fflags": "+bitexact"}) as container:
         options = {"compression_level": "0"}
         stream = container.add_stream("libopus", SAMPLE_RATE, options, layout="mono")
-        stream.bit_rate = _BIT_RATE
+        stream.codec_context.bit_rate = _BIT_RATE
         container.mux([*stream.encode(frame), *stream.encode(None)])
     return file.getvalue()
