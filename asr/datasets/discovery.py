@@ -71,8 +71,11 @@ def belongs_to_a_set(path: Path) -> bool:
     suffix = suffix_of(path)
     if is_recording(path) or suffix in SUFFIXES or path.name in KALDI_FILES:
         return True
-    if re.match(r'\{\s*"wer":|<!doctype html', opening(path)):  # an earlier result
+    text = opening(path)
+    if re.match(r'\{\s*"wer":|<!doctype html', text):  # an earlier result
         return False
+    if '"normalizer"' not in text and re.search('"(segments|transcription|file)":', text):
+        return True
     return suffix in (".txt", ".csv", ".tsv", ".rttm") or names_audio(path, Reading())
 
 

@@ -1,6 +1,7 @@
 """Pairs each reference with a system's text: by id, or by recording and channel."""
 
-from bisect import bisect_left
+from array import array
+from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
@@ -138,10 +139,11 @@ def _by_segment(reference: Entry, hypothesis: Entry | None) -> list[Pair]:
     groups = overlap_groups(sorted(reference.turns + reference.ignored, key=lambda each: each.span))
     if not groups:
         return []
-    ends = [span_of(group)[1] for group in groups]
+    # In single precision, as sclite has them: it decides for a word whose middle is on an end.
+    ends = array("f", [span_of(group)[1] for group in groups])
     words: list[list[Turn]] = [[] for _ in groups]
     for word in hypothesis.turns if hypothesis else ():
-        words[min(bisect_left(ends, sum(word.span) / 2), len(groups) - 1)].append(word)
+        words[min(bisect_right(ends, sum(word.span) / 2), len(groups) - 1)].append(word)
     pairs: list[Pair] = []
     for number, (group, own) in enumerate(zip(groups, words, strict=True)):
         if not all(is_ignored(turn.text) for turn in group):

@@ -50,6 +50,8 @@ def read_set(path: Path, reading: Reading, format: str | None, split: Split) -> 
 
 
 def _choose(places: set[Where], path: Path, split: Split, reading: Reading) -> set[Where] | None:
+    if split.name == "all":
+        return None
     chosen = split.choose(places, path)
     has_parts = any(kind_of(name) for place in places for name in place)
     if chosen is None and split.name and has_parts and not split.is_output:
@@ -90,7 +92,7 @@ def _read_folder(folder: Path, reading: Reading, format: str | None, split: Spli
     if inside:
         if chosen in (None, places) and (unlisted := _unlisted(inside, entries)):
             raise _several_formats(folder, examples, unlisted)
-        reading.note("Transcripts beside the recordings weren't read; --format pairs reads them")
+        reading.note("Other transcripts in the folder weren't read; --format pairs reads them")
     return Found(format, entries, tuple(each.path for each in manifests), part)
 
 

@@ -29,8 +29,6 @@ class Split:
 
     def choose(self, places: Collection[Where], corpus: Path) -> set[Where] | None:
         """The places to read. None if they have no parts to choose from."""
-        if self.name == "all":
-            return set(places)
         labels = _labels(places)
         kinds = {place: kind_of(label) for place, label in labels.items()}
         if self.name:
@@ -48,9 +46,9 @@ class Split:
             return chosen
         if self.is_output or (len(set(kinds.values())) == 1 and self.default != "train"):
             return set(places)
+        doubt = "which part is meant?" if chosen else f"it has no {self.default} part."
         raise UsageError(
-            f"{corpus}: which part is to be {'trained on' if self.default == 'train' else 'scored'}"
-            f"? It has {listing(places)}. Name one with {self.flag}, or give `all`"
+            f"{corpus}: {doubt} It has {listing(places)}. Name one with {self.flag}, or give `all`"
         )
 
     def check_unsplit(self, path: Path) -> None:

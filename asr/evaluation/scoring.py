@@ -155,7 +155,7 @@ def score(
     turns = [found.turns if found else () for _, found in pairs]
     languages = _languages(entries, task, language)
     return Evaluation(
-        utterances=_score_all(entries, outputs, normalizer, languages, turns),
+        utterances=_score_all(entries, outputs, normalizer, languages, turns, by_segment),
         normalizer=normalizer,
         task=task,
         settings={"hypotheses": hypotheses.name, "format": hypotheses.format},
@@ -193,6 +193,7 @@ def _score_all(
     normalizer: str,
     languages: Sequence[str | None],
     turns: Sequence[Sequence[Turn]] = (),
+    as_sclite: bool = False,
 ) -> tuple[UtteranceScore, ...]:
     """`turns` are those of each output, where they are known."""
     scores = []
@@ -202,5 +203,11 @@ def _score_all(
         if len(reference.turns) > 1 or reference.ignored or len(own) > 1:
             said, text = arrange(reference, output.text, own, get_normalizer(normalizer, language))
             reference, output = replace(reference, reference=said), replace(output, text=text)
-        scores.append(score_utterance(reference, output, normalizer, language))
+        if as_sclite:
+            # Any of its notation, even this empty alternative, has the aligner use its weights.
+            marked = replace(reference, reference=f"{reference.reference} {{@}}")
+            scored = score_utterance(marked, output, normalizer, language)
+            scores.append(replace(scored, reference=reference.reference))
+        else:
+            scores.append(score_utterance(reference, output, normalizer, language))
     return tuple(scores)

@@ -173,6 +173,13 @@ def test_counts_equal_sclites(tmp_path, seed):
     assert [counts.substitutions, counts.deletions, counts.insertions] == edits
 
 
+def test_sclites_weights_and_its_rule_for_a_word_on_a_boundary(score):
+    files = {"r.stm": "call A s 0 2 well yes\ncall A s 2 4 go", "h.ctm": ctm("A", "yes is")}
+    files["h.ctm"] += ctm("A", "go", 1.5, 1)
+    counts = score(files, normalizer="none").counts
+    assert (counts.substitutions, counts.deletions, counts.insertions) == (0, 1, 1)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_overlapping_speech_has_meetevals_count(score, seed):
     """Its MIMO WER tries every order that keeps each speaker's own, here with a segment a word."""

@@ -46,11 +46,11 @@ def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("flag", ["--json", "--html"])
 @pytest.mark.parametrize(
-    "output", ["r/a.txt", "h/a.txt", "r/a.wav", "r/a.srt", "list.json", "link"]
+    "output", ["r/a.txt", "h/a.txt", "r/a.wav", "r/a.srt", "list.json", "link", "h/a.json"]
 )
 def test_an_output_never_replaces_a_file_of_a_set(run, tmp_path, flag, output):
     others = {"r/a.wav": None, "r/a.srt": "1", "list.json": '{"audio_filepath": "a.wav"}'}
-    make(tmp_path, TEXTS | others)
+    make(tmp_path, TEXTS | others | {"h/a.json": '{"text": "", "segments": []}'})
     (tmp_path / "link").symlink_to("r/a.wav")
     before = (tmp_path / output).read_bytes()
     assert run(f"score r h {flag} {output}").exit_code == 2
@@ -67,5 +67,6 @@ def test_the_json_is_written_when_standard_output_fails(tmp_path, redirection):
     make(tmp_path, TEXTS)
     paths = [tmp_path / name for name in ("r", "h", "out.json")]
     script = f'"$0" -m asr score "$1" "$2" --json "$3" {redirection}'
-    subprocess.run(["sh", "-c", script, sys.executable, *paths], capture_output=True)
+    result = subprocess.run(["sh", "-c", script, sys.executable, *paths], capture_output=True)
     assert json.loads(paths[2].read_text())["wer"] == 0.5
+    assert b"Traceback" not in result.stderr
