@@ -3,45 +3,85 @@
 Names are imported on first use, so that `asr --help` and `asr score` never wait for torch.
 """
 
-import os
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
-# torch reads both once, as it starts. Huge pages halve the page faults. OpenMP's threads
-# otherwise spin for milliseconds as they wait, which triples the time on a busy machine. With
-# much less spinning than this, they fall asleep between a decoding step's products.
-os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-os.environ.setdefault("GOMP_SPINCOUNT", "2000")
-# oneDNN keeps a kernel for each shape that it has met, and torch a description of it in each
-# thread. At their usual 1,024 entries, these caches keep growing over hours of audio.
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
-os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
+if TYPE_CHECKING:
+    from asr.audio.source import Source
+    from asr.datasets.test_sets import read_test_set
+    from asr.diagnosis.diagnosing import diagnose, diagnose_audio
+    from asr.diagnosis.tuning import tune
+    from asr.errors import AsrError, AudioError, UsageError
+    from asr.evaluation.comparison import compare
+    from asr.evaluation.scoring import evaluate, score
+    from asr.process import tune_process
+    from asr.reports.html.page import write_html
+    from asr.text.equivalences import with_equivalences
+    from asr.training import train
+    from asr.transcription.options import OptionArguments
+    from asr.transcription.recognizer import Recognizer, load
+    from asr.transcripts.transcript import Alternative, Failure, Segment, Transcript, Word
+    from asr.transcripts.writers import render
+else:
+    _HOMES = {
+        "Alternative": "asr.transcripts.transcript",
+        "AsrError": "asr.errors",
+        "AudioError": "asr.errors",
+        "Failure": "asr.transcripts.transcript",
+        "OptionArguments": "asr.transcription.options",
+        "Recognizer": "asr.transcription.recognizer",
+        "Segment": "asr.transcripts.transcript",
+        "Source": "asr.audio.source",
+        "Transcript": "asr.transcripts.transcript",
+        "UsageError": "asr.errors",
+        "Word": "asr.transcripts.transcript",
+        "compare": "asr.evaluation.comparison",
+        "diagnose": "asr.diagnosis.diagnosing",
+        "diagnose_audio": "asr.diagnosis.diagnosing",
+        "evaluate": "asr.evaluation.scoring",
+        "load": "asr.transcription.recognizer",
+        "read_test_set": "asr.datasets.test_sets",
+        "render": "asr.transcripts.writers",
+        "score": "asr.evaluation.scoring",
+        "train": "asr.training",
+        "tune": "asr.diagnosis.tuning",
+        "tune_process": "asr.process",
+        "with_equivalences": "asr.text.equivalences",
+        "write_html": "asr.reports.html.page",
+    }
 
-_HOMES = {
-    "AsrError": "asr.errors",
-    "AudioError": "asr.errors",
-    "UsageError": "asr.errors",
-    "render": "asr.transcripts.writers",
-    "Failure": "asr.transcripts.transcript",
-    "Recognizer": "asr.transcription.recognizer",
-    "Source": "asr.audio.source",
-    "Transcript": "asr.transcripts.transcript",
-    "compare": "asr.evaluation.comparison",
-    "evaluate": "asr.evaluation.scoring",
-    "read_test_set": "asr.datasets.test_sets",
-    "score": "asr.evaluation.scoring",
-    "train": "asr.training",
-    "diagnose": "asr.diagnosis.diagnosing",
-    "diagnose_audio": "asr.diagnosis.diagnosing",
-    "tune": "asr.diagnosis.tuning",
-    "with_equivalences": "asr.text.equivalences",
-    "write_html": "asr.reports.html.page",
-    "load": "asr.transcription.recognizer",
-}
-__all__ = sorted(_HOMES)
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'asr' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)
+
+    def __dir__():
+        return __all__
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'asr' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+__all__ = [
+    "Alternative",
+    "AsrError",
+    "AudioError",
+    "Failure",
+    "OptionArguments",
+    "Recognizer",
+    "Segment",
+    "Source",
+    "Transcript",
+    "UsageError",
+    "Word",
+    "compare",
+    "diagnose",
+    "diagnose_audio",
+    "evaluate",
+    "load",
+    "read_test_set",
+    "render",
+    "score",
+    "train",
+    "tune",
+    "tune_process",
+    "with_equivalences",
+    "write_html",
+]

@@ -39,3 +39,23 @@ def tiny_exact(private_cache):
     import asr
 
     return asr.load("tiny", device="cpu", exact=True)
+
+
+@pytest.fixture(scope="session")
+def large_models():
+    if not os.environ.get("ASR_LARGE_MODELS"):
+        pytest.skip("ASR_LARGE_MODELS isn't set; it downloads 8 GB")
+
+
+@pytest.fixture(scope="session")
+def random_canary(tmp_path_factory):
+    from tests.models.random_models import random_canary
+
+    return random_canary(tmp_path_factory.mktemp("canary"))
+
+
+@pytest.fixture(scope="session")
+def random_parakeet(tmp_path_factory):
+    from tests.models.random_models import random_parakeet
+
+    return random_parakeet(tmp_path_factory.mktemp("parakeet"))

@@ -61,5 +61,7 @@ class SimulatedGpu(TorchFunctionMode):
             result = result.clone()
         for each in tree_leaves(result) if lands and name != "copy_" else ():
             if isinstance(each, Tensor):
+                if each.dtype == torch.float64:  # as Apple's GPUs do
+                    raise TypeError(f"{name} put float64 on the GPU")
                 each.simulated = True
         return result

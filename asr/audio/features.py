@@ -1,8 +1,9 @@
-"""Whisper's log-mel features, which the other model families use too."""
+"""Log-mel features: Whisper's, and those of NVIDIA's models."""
 
 from functools import cache
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from asr.audio import SAMPLE_RATE
@@ -10,6 +11,8 @@ from asr.cache import cached_tensors
 
 FFT_SIZE = 400  # samples, 25 ms
 HOP = 160  # samples, 10 ms
+_PADDED_FFT_SIZE = 512
+_PRE_EMPHASIS = 0.97
 
 
 def log_mel(samples: Tensor, bands: int) -> Tensor:
@@ -17,18 +20,37 @@ def log_mel(samples: Tensor, bands: int) -> Tensor:
     window = torch.hann_window(FFT_SIZE, device=samples.device)
     spectrum = torch.stft(samples, FFT_SIZE, HOP, window=window, return_complex=True).T[:-1]
     power = spectrum.real.square() + spectrum.imag.square()
-    levels = (power @ _mel_filters(bands, samples.device)).clamp(min=1e-10).log10()
+    levels = (power @ _mel_filters(bands, FFT_SIZE, samples.device)).clamp(min=1e-10).log10()
     return (torch.maximum(levels, levels.max() - 8) + 4) / 4
+
+
+def normalized_log_mel(samples: Tensor, bands: int) -> Tensor:
+    """[samples] to [samples // HOP, bands], each band with mean 0 and deviation 1 over time."""
+    samples = F.pad(samples, (0, max(0, 2 * HOP - len(samples))))  # a deviation needs two frames
+    emphasized = samples - _PRE_EMPHASIS * F.pad(samples[:-1], (1, 0))
+    window = torch.hann_window(FFT_SIZE, periodic=False, device=samples.device)
+    spectrum = torch.stft(
+        emphasized,
+        _PADDED_FFT_SIZE,
+        HOP,
+        FFT_SIZE,
+        window,
+        pad_mode="constant",
+        return_complex=True,
+    ).T[:-1]
+    power = spectrum.real.square() + spectrum.imag.square()
+    levels = (power @ _mel_filters(bands, _PADDED_FFT_SIZE, samples.device) + 2**-24).log()
+    return (levels - levels.mean(0)) / (levels.std(0) + 1e-5)
 
 
 @cache
 @torch.inference_mode(False)
-def _mel_filters(bands: int, device: torch.device) -> Tensor:
+def _mel_filters(bands: int, fft_size: int, device: torch.device) -> Tensor:
     """[FFT bins, bands]. Kept on disk, since importing librosa takes longer than a short clip."""
 
     def compute() -> dict[str, Tensor]:
         from librosa.filters import mel
 
-        return {"filters": torch.from_numpy(mel(sr=SAMPLE_RATE, n_fft=FFT_SIZE, n_mels=bands))}
+        return {"filters": torch.from_numpy(mel(sr=SAMPLE_RATE, n_fft=fft_size, n_mels=bands))}
 
-    return cached_tensors(f"mel-{bands}", compute)["filters"].T.contiguous().to(device)
+    return cached_tensors(f"mel-{bands}-{fft_size}", compute)["filters"].T.contiguous().to(device)

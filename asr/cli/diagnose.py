@@ -11,8 +11,8 @@ import click
 
 from asr.audio.extensions import AUDIO_EXTENSIONS
 from asr.cli.console import progress_bar
-from asr.cli.decoding import Decoding, decoding_flags
-from asr.cli.scoring import Scoring, note_problems, scoring_flags
+from asr.cli.model_flags import Decoding, decoding_flags
+from asr.cli.scoring_flags import Scoring, note_problems, scoring_flags
 
 if TYPE_CHECKING:
     from asr.datasets.transcripts import Transcripts
@@ -58,9 +58,9 @@ def diagnose(
         raise click.UsageError("one recording needs --reference, with what is said in it")
     if reference is not None and path.is_dir():
         raise click.UsageError("--reference goes with one recording; a test set has its own")
-    said = _text(reference, decoding.options["task"], scoring)
+    said = _text(reference, decoding.task, scoring)
     judged = _text(hypothesis, "hypothesis", scoring)
-    test_set = scoring.read_test_set(path, decoding.options["task"]) if reference is None else None
+    test_set = scoring.read_test_set(path, decoding.task) if reference is None else None
 
     from asr.diagnosis import diagnosing
     from asr.reports.diagnosis import diagnosis_report

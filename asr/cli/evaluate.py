@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from asr.cli.console import note, progress_bar
-from asr.cli.decoding import Decoding, decoding_flags
-from asr.cli.scoring import Scoring, note_problems, scoring_flags
+from asr.cli.model_flags import Decoding, decoding_flags
+from asr.cli.scoring_flags import Scoring, note_problems, scoring_flags
 
 
 @click.command()
@@ -24,7 +24,7 @@ def evaluate(path: Path, decoding: Decoding, scoring: Scoring) -> None:
     from asr.reports.scores import report
     from asr.text.guessing import guess_language
 
-    task = decoding.options["task"]
+    task = decoding.task
     test_set = scoring.read_test_set(path, task)
     references = (utterance.reference for utterance in test_set.utterances)
     if task == "translate" and guess_language(references) != "en":

@@ -17,6 +17,7 @@ from asr.cli.train import train
 from asr.cli.transcribe import transcribe
 from asr.cli.tune import tune
 from asr.errors import AsrError, UsageError
+from asr.process import tune_process
 
 
 class _Commands(click.Group):
@@ -59,6 +60,7 @@ def _run() -> None:
 
 
 def main() -> None:
+    tune_process()
     prepare_streams()
     # Importing torch makes a million objects that live to the end. At its usual pace the
     # collector walks them again and again, and once more on the way out: a second in all.

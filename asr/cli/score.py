@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from asr.cli.scoring import Scoring, note_problems, scoring_flags
+from asr.cli.scoring_flags import Scoring, note_problems, scoring_flags
 from asr.datasets import FORMATS, TEXT_FORMATS
 
 _INPUT = click.Path(exists=True, path_type=Path)

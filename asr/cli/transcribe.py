@@ -12,7 +12,7 @@ import click
 
 from asr.audio.source import Source
 from asr.cli.console import note, progress_bar
-from asr.cli.decoding import Decoding, decoding_flags
+from asr.cli.model_flags import Decoding, decoding_flags
 from asr.cli.recordings import find_sources
 from asr.errors import AsrError, printable
 from asr.transcripts.output_folder import OutputFolder, Outputs
@@ -173,10 +173,15 @@ def _remarks(transcript: Transcript) -> list[str]:
     remarks = [f"warning: {warning}" for warning in transcript.warnings]
     if not transcript.segments:
         remarks.append("no speech found")
-    if transcript.language_probability is not None:
-        probability = transcript.language_probability
+    facts = []
+    if (probability := transcript.language_probability) is not None:
         doubt = "; if that is wrong, give --language" * (probability < 0.5)
-        remarks.append(f"language {transcript.language} (probability {probability:.2f}){doubt}")
+        others = {each.language for each in transcript.segments} - {None, transcript.language}
+        facts.append(f"language {transcript.language} (probability {probability:.2f}{doubt})")
+        facts += [f"also {' and '.join(sorted(map(str, others)))}"] if others else []
+    if transcript.segments and transcript.model != transcript.settings["model"]:
+        facts.append(f"model {transcript.model}")
+    remarks += [", ".join(facts)] if facts else []
     if transcript.resumed_seconds:
         remarks.append(f"{transcript.resumed_seconds:.0f} s were taken from an interrupted run")
     return remarks

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from asr.cli.console import progress_bar
-from asr.cli.decoding import Decoding, decoding_flags
-from asr.cli.scoring import Scoring, note_problems, scoring_flags
+from asr.cli.model_flags import Decoding, decoding_flags
+from asr.cli.scoring_flags import Scoring, note_problems, scoring_flags
 from asr.transcription.options import Options
 
 
@@ -46,7 +46,7 @@ def tune(
     path: Path, beam_sizes: list[int], alphas: list[float], decoding: Decoding, scoring: Scoring
 ) -> None:
     """Sweep beam width and alpha, and name the cheapest setting that is as good as the best."""
-    test_set = scoring.read_test_set(path, decoding.options["task"])
+    test_set = scoring.read_test_set(path, decoding.task)
 
     from asr.diagnosis import tuning as library
     from asr.reports.diagnosis import tuning_report

@@ -4,27 +4,29 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from asr.audio.source import Audio, Source
 from asr.datasets.conversations import join
 from asr.datasets.single import entries_for, single_recording
 from asr.datasets.test_sets import TestSet, as_test_set
 from asr.datasets.transcripts import Transcripts, read_transcript
 from asr.diagnosis.attribution import fault_of
-from asr.diagnosis.bench import Subject
+from asr.diagnosis.batch import WindowTask
 from asr.diagnosis.examination import Findings, Plan, examine, wider_width
-from asr.diagnosis.listening import Heard, in_batches, listen
 from asr.diagnosis.placement import Placed, place
 from asr.diagnosis.results import Diagnosis, Error, UnknownWord, UtteranceDiagnosis, WiderBeam
 from asr.diagnosis.spellings import splice
+from asr.diagnosis.transcribing import Transcribed, in_batches, transcribe_set
 from asr.errors import AudioError
+from asr.evaluation.alignment import texts_agree
 from asr.evaluation.overlaps import arrange
 from asr.evaluation.results import Evaluation
 from asr.evaluation.scoring import evaluate_transcripts, output_languages
 from asr.text.normalizers import get_normalizer
 from asr.text.scripts import join_texts
-from asr.transcription.options import Progress
-from asr.transcription.recognizer import Audio, Recognizer, as_source
+from asr.transcription.options import OptionArguments, Options, Progress
+from asr.transcription.recognizer import Recognizer, as_source
 from asr.transcripts.transcript import Failure, Transcript
 
 # Nats by which rounding can move the sum of one text against another's.
@@ -41,11 +43,11 @@ def diagnose(
     normalizer: str = "default",
     drawings: bool = False,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[OptionArguments],
 ) -> Diagnosis:
     """Transcribe a test set, and say whether each error is the search's fault or the model's.
 
-    `drawings` also records the beam around each error. `options` are the fields of `Options`.
+    `drawings` also records the beam around each error.
     """
     test_set = as_test_set(test_set, recognizer.check(**options).task, format, split)
     return _diagnose(recognizer, test_set, None, normalizer, drawings, progress, options)
@@ -53,14 +55,14 @@ def diagnose(
 
 def diagnose_audio(
     recognizer: Recognizer,
-    audio: Audio,
+    audio: "Audio | Source",
     reference: str | Path | Transcripts,
     hypothesis: str | Path | Transcripts | None = None,
     *,
     normalizer: str = "default",
     drawings: bool = False,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[OptionArguments],
 ) -> Diagnosis:
     """Diagnose one recording. With `hypothesis`, say which of the two texts the model prefers.
 
@@ -71,7 +73,7 @@ def diagnose_audio(
     if hypothesis is not None:
         [judged] = join(entries_for(source, read_transcript(hypothesis, "hypothesis")), mix=True)
         checked = recognizer.check(**options)
-        [language] = output_languages(test_set, checked.task, checked.language)
+        [language] = output_languages(test_set, checked.task, checked.fixed_language)
         [utterance], rules = test_set.utterances, get_normalizer(normalizer, language)
         said, given = arrange(utterance, judged.reference, judged.turns, rules)
         arranged = replace(utterance, reference=said, turns=(), ignored=())
@@ -82,12 +84,14 @@ def diagnose_audio(
     return result
 
 
-def place_text(
-    recognizer: Recognizer, heard: Heard, text: str, own: Sequence[str] = ()
-) -> list[Placed]:
-    """Align a text to the windows' `own` texts, which by default are those that were heard."""
-    own = own or [recognizer.engine.model.tokenizer.decode(each.tokens) for each in heard.windows]
-    return place(text, heard.windows, own, heard.normalizer, heard.extent) if own else []
+def place_text(transcribed: Transcribed, text: str, own: Sequence[str] = ()) -> list[Placed]:
+    """Align a text to the windows' `own` texts, which by default are those that were written."""
+    own = own or ["".join(word.word for word in each.words) for each in transcribed.windows]
+    return (
+        place(text, transcribed.windows, own, transcribed.normalizer, transcribed.extent)
+        if own
+        else []
+    )
 
 
 def with_text(result: Transcript | Failure, texts: Sequence[str]) -> Transcript | Failure:
@@ -103,7 +107,7 @@ def score_results(
     normalizer: str,
     settings: dict[str, Any],
 ) -> Evaluation:
-    task, language = settings["task"], settings["language"]
+    task, language = settings["task"], Options(settings["language"]).fixed_language
     return evaluate_transcripts(
         test_set, results, normalizer=normalizer, settings=settings, task=task, language=language
     )
@@ -116,22 +120,27 @@ def _diagnose(
     normalizer: str,
     drawings: bool,
     progress: Progress | None,
-    options: dict[str, Any],
+    options: OptionArguments,
 ) -> Diagnosis:
     checked, settings = recognizer.check(**options), recognizer.settings(**options)
-    plan = Plan(checked, _FLOAT32_NOISE if settings["precision"] == "float32" else _NOISE, drawings)
+    plan = Plan(_FLOAT32_NOISE if settings["precision"] == "float32" else _NOISE, drawings)
     width = wider_width(checked.beam_size)
     utterances, results, wider_results = [], [], []
     search_seconds = wider_seconds = 0.0
-    for pool in listen(recognizer, test_set, normalizer, progress, options):
-        subjects = [each for heard in pool for each in _subjects(recognizer, heard, given)]
-        windows = [subject.placed.window for subject in subjects]
-        found = iter(in_batches(recognizer, examine, subjects, windows, width, plan))
-        for heard in pool:
-            findings = [next(found) for _ in heard.windows]
-            utterances.append(_conclude(heard, findings, given))
-            results.append(heard.result if given is None else with_text(heard.result, [given]))
-            wider_results.append(with_text(heard.result, [f.wider_text or "" for f in findings]))
+    for pool in transcribe_set(recognizer, test_set, normalizer, progress, options):
+        tasks = [each for transcribed in pool for each in _tasks(transcribed, given)]
+        windows = [task.placed.window for task in tasks]
+        wider = replace(checked, beam_size=width)
+        found = iter(in_batches(recognizer, examine, tasks, windows, wider, checked, plan))
+        for transcribed in pool:
+            findings = [next(found) for _ in transcribed.windows]
+            utterances.append(_conclude(transcribed, findings, given))
+            results.append(
+                transcribed.result if given is None else with_text(transcribed.result, [given])
+            )
+            wider_results.append(
+                with_text(transcribed.result, [f.wider_text or "" for f in findings])
+            )
             wider_seconds += sum(each.wider_seconds for each in findings)
         search_seconds += sum(window.search_seconds for window in windows)
 
@@ -147,32 +156,34 @@ def _diagnose(
     return Diagnosis(evaluation, tuple(utterances), wider_beam, unknown, given is not None)
 
 
-def _subjects(recognizer: Recognizer, heard: Heard, given: str | None) -> list[Subject]:
-    placed = place_text(recognizer, heard, heard.utterance.reference)
-    subjects = [Subject(each, heard.normalizer_name, heard.language) for each in placed]
+def _tasks(transcribed: Transcribed, given: str | None) -> list[WindowTask]:
+    placed = place_text(transcribed, transcribed.utterance.reference)
+    tasks = [WindowTask(each, transcribed.normalizer_name, transcribed.language) for each in placed]
     if given is None:
-        return subjects
-    texts = [splice(each.text, each.edits) for each in place_text(recognizer, heard, given)]
-    return [replace(each, given=text) for each, text in zip(subjects, texts, strict=True)]
+        return tasks
+    texts = [splice(each.text, each.edits) for each in place_text(transcribed, given)]
+    return [replace(each, given=text) for each, text in zip(tasks, texts, strict=True)]
 
 
-def _conclude(heard: Heard, findings: Sequence[Findings], given: str | None) -> UtteranceDiagnosis:
-    name, reference = heard.utterance.id, heard.utterance.reference
+def _conclude(
+    transcribed: Transcribed, findings: Sequence[Findings], given: str | None
+) -> UtteranceDiagnosis:
+    name, reference = transcribed.utterance.id, transcribed.utterance.reference
     text = join_texts([each.text.strip() for each in findings])
     wrong = [each for each in findings if each.diagnosis]
     windows = tuple(each.diagnosis for each in wrong if each.diagnosis)
     errors = [replace(e, window=index) for index, each in enumerate(wrong) for e in each.errors]
-    if (
-        not findings
-        and heard.normalizer(reference).split() != heard.normalizer(given or "").split()
-    ):
-        failed = isinstance(heard.result, Failure) and heard.result.cause
+    if not findings and not texts_agree(reference, given or "", transcribed.normalizer):
+        failed = isinstance(transcribed.result, Failure) and transcribed.result.cause
         reason = failed or "no speech was detected, so nothing was put in a window"
-        errors = [Error(reference, given or "", "unscored", *heard.extent, reason=reason)]
+        errors = [Error(reference, given or "", "unscored", *transcribed.extent, reason=reason)]
     if not errors:
         score = logprob = None
-        if findings and given is None and isinstance(heard.result, Transcript):
-            score, logprob = heard.result.n_best[0].score, heard.result.n_best[0].logprob
+        if findings and given is None and isinstance(transcribed.result, Transcript):
+            score, logprob = (
+                transcribed.result.n_best[0].score,
+                transcribed.result.n_best[0].logprob,
+            )
         return UtteranceDiagnosis(name, None, text, text, score, score, logprob, logprob)
 
     scorable = {error.window for error in errors if error.fault != "unscored"}

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from asr.diagnosis.attribution import Case, Judgement, Verdict, flipping_alpha
-from asr.diagnosis.bench import Bench, Subject
-from asr.diagnosis.falls import Watch, Watcher, shared_length
+from asr.diagnosis.batch import EncodedBatch, WindowTask
 from asr.diagnosis.placement import Placed, find_edits
 from asr.diagnosis.results import Error, Scored, Token, WindowDiagnosis
 from asr.diagnosis.spellings import Edit, splice
+from asr.diagnosis.tracking import BeamTracker, TrackedText, shared_length
 from asr.search import Hypothesis
 from asr.search.forcing import Tokens
 from asr.text.normalizers import get_normalizer
+from asr.transcription.engine import Engine
 from asr.transcription.options import MAX_BEAM_SIZE, Options
-from asr.transcription.searching import Engine
 
 _WIDTHS = (2, 5, 10, 20, 50)  # tried in turn on a search fault
 _LOST_TOKENS = 3
@@ -24,7 +24,6 @@ _UNHEARD_COST = 2.5  # nats a word: more than missed words cost when the model d
 
 @dataclass(frozen=True)
 class Plan:
-    options: Options
     noise: float  # nats by which the arithmetic can move a text's sum
     drawings: bool
 
@@ -43,27 +42,32 @@ def wider_width(width: int) -> int:
     return min(max(5, 2 * width), MAX_BEAM_SIZE)
 
 
-def examine(engine: Engine, subjects: Sequence[Subject], plan: Plan) -> list[Findings]:
-    return _Examination(engine, subjects, plan).findings()
+def examine(
+    engine: Engine, tasks: Sequence[WindowTask], wider: Options, options: Options, plan: Plan
+) -> list[Findings]:
+    """A job for workers. `wider` has the width for which its batches are sized."""
+    return _Examination(engine, tasks, options, plan).findings()
 
 
 class _Examination:
-    def __init__(self, engine: Engine, subjects: Sequence[Subject], plan: Plan) -> None:
-        self._subjects, self._plan, self._options = subjects, plan, plan.options
-        self._bench = Bench(engine, [each.placed.window for each in subjects], plan.options.task)
+    def __init__(
+        self, engine: Engine, tasks: Sequence[WindowTask], options: Options, plan: Plan
+    ) -> None:
+        self._tasks, self._plan, self._options = tasks, plan, options
+        self._batch = EncodedBatch(engine, [each.placed.window for each in tasks], options.task)
         self._tokenizer, self._end = engine.model.tokenizer, engine.model.objective.end
-        self._placed = [each.placed for each in subjects]
+        self._placed = [each.placed for each in tasks]
         self._tokens = [each.window.tokens for each in self._placed]
-        self._searched = subjects[0].given is None
+        self._searched = tasks[0].given is None
         self._wider: dict[int, dict[int, str]] = {}  # width -> item -> text
 
     def findings(self) -> list[Findings]:
-        items = range(len(self._subjects))
+        items = range(len(self._tasks))
         if not self._searched:
             self._adopt_given_texts()
         wrong = [item for item in items if self._placed[item].edits]
         cases = [self._case(item, self._placed[item].edits) for item in wrong]
-        judgements = dict(zip(wrong, self._bench.judge(cases, self._options).judge(), strict=True))
+        judgements = dict(zip(wrong, self._batch.judge(cases, self._options).judge(), strict=True))
         errors = {
             (item, edit): self._error(item, edit, verdict)
             for item, judgement in judgements.items()
@@ -75,7 +79,7 @@ class _Examination:
             wider = self._decode(items, wider_width(self._options.beam_size))
         seconds = (time.perf_counter() - started) / len(items)
         if self._searched:
-            self._watch(errors, judgements)
+            self._track(errors, judgements)
             self._widen(errors)
         return [
             Findings(
@@ -89,23 +93,23 @@ class _Examination:
         ]
 
     def _case(self, item: int, edits: Sequence[Edit]) -> Case:
-        return self._bench.case(item, self._tokens[item], edits, self._subjects[item])
+        return self._batch.case(item, self._tokens[item], edits, self._tasks[item])
 
     def _edits(self, item: int, reference: str, text: str) -> list[Edit]:
-        subject = self._subjects[item]
-        return find_edits(reference, text, get_normalizer(subject.normalizer, subject.language))
+        task = self._tasks[item]
+        return find_edits(reference, text, get_normalizer(task.normalizer, task.language))
 
     def _reference(self, item: int) -> str:
         return splice(self._placed[item].text, self._placed[item].edits)
 
     def _adopt_given_texts(self) -> None:
         """A given hypothesis gets its best spelling too, or the reference would win on that."""
-        given = [subject.given or "" for subject in self._subjects]
+        given = [task.given or "" for task in self._tasks]
         cases = [
             self._case(item, self._edits(item, text, self._placed[item].text))
             for item, text in enumerate(given)
         ]
-        for item, best in enumerate(self._bench.judge(cases, self._options).references()):
+        for item, best in enumerate(self._batch.judge(cases, self._options).references()):
             self._tokens[item] = best.tokens[:-1] if best else self._tokenizer.encode(given[item])
             text = self._tokenizer.decode(self._tokens[item])
             edits = self._edits(item, self._reference(item), text)
@@ -160,32 +164,36 @@ class _Examination:
             return "nothing was said in this window, and the model can't write an empty text"
         if (
             len(self._tokenizer.encode(mended.lower()))
-            >= self._bench.engine.model.objective.max_tokens
+            >= self._batch.engine.model.objective.max_tokens
         ):
             return "the reference is longer than the model can write for one window"
         return "every spelling of it has a symbol that the model can't write"
 
-    def _watch(
+    def _track(
         self, errors: dict[tuple[int, int], Error], judgements: dict[int, Judgement]
     ) -> None:
         """Search again as before, following the mended texts."""
         wanted = ("search", "model") if self._plan.drawings else ("search",)
         items = sorted({item for (item, _), error in errors.items() if error.fault in wanted})
-        watches = {}
+        tracked = {}
         for (item, edit), error in errors.items():
             if error.fault in wanted and (mended := judgements[item].verdicts[edit].mended):
                 texts = mended.tokens, (*self._tokens[item], self._end)
-                watches[item, edit] = Watch(items.index(item), *texts, self._labels(mended.tokens))
-        watcher = Watcher(list(watches.values()), self._end, lambda each: self._labels(each)[-1])
-        self._bench.search(items, self._options, watcher)
-        for key, watch in watches.items():
-            drawing = watch.drawing() if self._plan.drawings else None
-            errors[key] = replace(errors[key], fall=watch.fall, beam=drawing)
+                tracked[item, edit] = TrackedText(
+                    items.index(item), *texts, self._labels(mended.tokens)
+                )
+        tracker = BeamTracker(
+            list(tracked.values()), self._end, lambda each: self._labels(each)[-1]
+        )
+        self._batch.search(items, self._options, tracker)
+        for key, text in tracked.items():
+            drawing = text.drawing() if self._plan.drawings else None
+            errors[key] = replace(errors[key], fall=text.fall, beam=drawing)
 
     def _decode(self, items: Sequence[int], width: int) -> dict[int, str]:
         texts = self._wider.setdefault(width, {})
         items = [item for item in items if item not in texts]
-        found = self._bench.search(items, replace(self._options, beam_size=width))
+        found = self._batch.search(items, replace(self._options, beam_size=width))
         texts.update(zip(items, map(self._tokenizer.decode, found), strict=True))
         return texts
 

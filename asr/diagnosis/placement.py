@@ -10,7 +10,7 @@ from asr.evaluation.alignment import align_words
 from asr.text.characters import WRITTEN_WORD
 from asr.text.normalizers import Normalizer
 from asr.text.scripts import separator
-from asr.transcription.decoding import DecodedWindow
+from asr.transcription.results import DecodedWindow
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Placed:
     window: DecodedWindow
     text: str
     edits: list[Edit] = field(default_factory=list)
-    # For each edit that is at an edge of the window, the audio there that no window has: (from, to)
+    # For each edit that is beside audio that is in no window, that audio: (from, to)
     unheard: dict[int, tuple[float, float]] = field(default_factory=dict)
 
     def times(self, edit: Edit) -> tuple[float, float]:
@@ -94,6 +94,10 @@ def place(
             elif not own.text[end:].strip():
                 later = windows[index + 1].start if index + 1 < len(windows) else extent[1]
                 own.unheard[len(own.edits)] = own.window.end, later
+            else:
+                first, last = own.times(Edit(start, end, words))
+                if pauses := [each for each in own.window.pauses if first <= each[0] <= last]:
+                    own.unheard[len(own.edits)] = max(pauses, key=lambda each: each[1] - each[0])
             own.edits.append(Edit(start, end, _spaced(words, own.text, start, end)))
     return placed
 

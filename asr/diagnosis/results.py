@@ -31,7 +31,7 @@ class Scored:
 
 
 @dataclass(frozen=True)
-class Fall:
+class Pruned:
     """Where the search lost a text."""
 
     step: int  # from 0: the index of the token that wasn't kept
@@ -83,7 +83,7 @@ class Error:
     lost_tokens: tuple[Token, ...] = ()  # where the mended text lost most, in order
     flips_at_alpha: float | None = None  # where, from 0 to 2, the two would tie
     # For a search fault:
-    fall: Fall | None = None
+    fall: Pruned | None = None
     widths_tried: tuple[int, ...] = ()
     mended_at_width: int | None = None
     wins_instead: str | None = None  # the window's text at the widest beam, if none mended it

@@ -6,25 +6,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, Unpack
 
 from asr.datasets.test_sets import TestSet, as_test_set
-from asr.diagnosis.bench import Bench, Subject
+from asr.diagnosis.batch import EncodedBatch, WindowTask
 from asr.diagnosis.diagnosing import place_text, score_results, with_text
-from asr.diagnosis.listening import Heard, in_batches, listen
 from asr.diagnosis.results import Fault, Trial, Tuning, choose
 from asr.diagnosis.spellings import Edit
+from asr.diagnosis.transcribing import Transcribed, in_batches, transcribe_set
 from asr.errors import UsageError
 from asr.evaluation.metrics import rate
 from asr.evaluation.results import Evaluation
 from asr.search.forcing import Tokens
-from asr.transcription.decoding import DecodedWindow
-from asr.transcription.options import Options, Progress
+from asr.transcription.engine import Engine
+from asr.transcription.options import OptionArguments, Options, Progress
 from asr.transcription.recognizer import Recognizer
-from asr.transcription.searching import Engine
+from asr.transcription.results import DecodedWindow
 from asr.transcripts.transcript import Failure, Transcript
 
 _Question = tuple[float, Tokens, tuple[Edit, ...]]  # alpha, a hypothesis and its errors
+
+
+class _Searched(NamedTuple):
+    tokens: Tokens
+    text: str
+    seconds: float  # its share of its batch's search
 
 
 @dataclass
@@ -45,7 +51,7 @@ def tune(
     alphas: Sequence[float] = (0.0, 0.7, 1.0),
     normalizer: str = "default",
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[OptionArguments],
 ) -> Tuning:
     """Try every width with every alpha, on the windows that `options` themselves give."""
     checked = recognizer.check(**options)
@@ -57,15 +63,14 @@ def tune(
     if not tallies:
         raise UsageError("a sweep needs at least one beam size and one alpha")
     test_set = as_test_set(test_set, checked.task, format, split)
-    for pool in listen(recognizer, test_set, normalizer, None, options):
+    for pool in transcribe_set(recognizer, test_set, normalizer, None, options):
         _try_settings(recognizer, pool, tallies)
         if progress is not None:
             progress(len(tallies[0].results), len(test_set.utterances))
 
     evaluations = []
     for tally in tallies:
-        swept = {"beam_size": tally.options.beam_size, "alpha": tally.options.alpha}
-        settings = recognizer.settings(**options | swept)
+        settings = recognizer.describe(tally.options)
         evaluations.append(score_results(test_set, tally.results, normalizer, settings))
     trials = [_trial(*each) for each in zip(tallies, evaluations, strict=True)]
     return choose(trials, evaluations, checked.alpha)
@@ -83,32 +88,35 @@ def _trial(tally: _Tally, evaluation: Evaluation) -> Trial:
     )
 
 
-def _try_settings(recognizer: Recognizer, pool: Sequence[Heard], tallies: Sequence[_Tally]) -> None:
-    windows = [window for heard in pool for window in heard.windows]
-    sweep = [tally.options for tally in tallies]
-    found = in_batches(recognizer, _search, windows, windows, sweep[-1].beam_size, sweep)
+def _try_settings(
+    recognizer: Recognizer, pool: Sequence[Transcribed], tallies: Sequence[_Tally]
+) -> None:
+    windows = [window for transcribed in pool for window in transcribed.windows]
+    sweep = tuple(tally.options for tally in tallies)
+    found = in_batches(recognizer, _search, windows, windows, sweep[-1], sweep)
 
     # Most settings give a window the same text, which is then judged once.
-    subjects: dict[int, Subject] = {}
+    tasks: dict[int, WindowTask] = {}
     askers: dict[int, dict[_Question, list[_Tally]]] = {}
-    decode = recognizer.engine.model.tokenizer.decode
     for setting, tally in enumerate(tallies):
         numbers = iter(range(len(windows)))
-        for heard in pool:
-            own = {n: found[n][setting][0] for n in islice(numbers, len(heard.windows))}
-            texts = [decode(tokens) for tokens in own.values()]
-            tally.results.append(with_text(heard.result, texts))
-            placed = place_text(recognizer, heard, heard.utterance.reference, texts)
-            for (number, tokens), each in zip(own.items(), placed, strict=True):
-                tally.seconds += found[number][setting][1]
+        for transcribed in pool:
+            own = {n: found[n][setting] for n in islice(numbers, len(transcribed.windows))}
+            texts = [each.text for each in own.values()]
+            tally.results.append(with_text(transcribed.result, texts))
+            placed = place_text(transcribed, transcribed.utterance.reference, texts)
+            for (number, searched), each in zip(own.items(), placed, strict=True):
+                tally.seconds += searched.seconds
                 if each.edits:
-                    subjects[number] = Subject(each, heard.normalizer_name, heard.language)
-                    question = tally.options.alpha, tokens, tuple(each.edits)
+                    tasks[number] = WindowTask(
+                        each, transcribed.normalizer_name, transcribed.language
+                    )
+                    question = tally.options.alpha, searched.tokens, tuple(each.edits)
                     askers.setdefault(number, {}).setdefault(question, []).append(tally)
 
-    tasks = [(subjects[number], list(questions)) for number, questions in askers.items()]
+    questioned = [(tasks[number], list(questions)) for number, questions in askers.items()]
     wrong = [windows[number] for number in askers]
-    answers = in_batches(recognizer, _judge, tasks, wrong, sweep[-1].beam_size, sweep[0])
+    answers = in_batches(recognizer, _judge, questioned, wrong, sweep[-1])
     for questions, faults in zip(askers.values(), answers, strict=True):
         for question, asking in questions.items():
             for tally in asking:
@@ -116,30 +124,30 @@ def _try_settings(recognizer: Recognizer, pool: Sequence[Heard], tallies: Sequen
 
 
 def _search(
-    engine: Engine, windows: Sequence[DecodedWindow], sweep: Sequence[Options]
-) -> list[list[tuple[Tokens, float]]]:
-    """For each window and setting, the text and its share of the search's seconds."""
-    bench = Bench(engine, windows, sweep[0].task)
-    results: list[list[tuple[Tokens, float]]] = [[] for _ in windows]
+    engine: Engine, windows: Sequence[DecodedWindow], widest: Options, sweep: Sequence[Options]
+) -> list[list[_Searched]]:
+    """A result for each window and setting."""
+    batch = EncodedBatch(engine, windows, widest.task)
+    results: list[list[_Searched]] = [[] for _ in windows]
     for options in sweep:
         started = time.perf_counter()
-        texts = bench.search(range(len(windows)), options)
+        texts = batch.search(range(len(windows)), options)
         seconds = (time.perf_counter() - started) / len(windows)
         for result, tokens in zip(results, texts, strict=True):
-            result.append((tokens, seconds))
+            result.append(_Searched(tokens, batch.tokenizer.decode(tokens), seconds))
     return results
 
 
 def _judge(
-    engine: Engine, tasks: Sequence[tuple[Subject, list[_Question]]], options: Options
+    engine: Engine, tasks: Sequence[tuple[WindowTask, list[_Question]]], options: Options
 ) -> list[dict[_Question, list[Fault]]]:
-    bench = Bench(engine, [subject.placed.window for subject, _ in tasks], options.task)
+    batch = EncodedBatch(engine, [task.placed.window for task, _ in tasks], options.task)
     answers: list[dict[_Question, list[Fault]]] = [{} for _ in tasks]
     asked = [(item, question) for item, task in enumerate(tasks) for question in task[1]]
     for alpha in {question[0] for _, question in asked}:
         own = [(item, question) for item, question in asked if question[0] == alpha]
-        cases = [bench.case(item, *question[1:], tasks[item][0]) for item, question in own]
-        judgements = bench.judge(cases, replace(options, alpha=alpha)).judge()
+        cases = [batch.case(item, *question[1:], tasks[item][0]) for item, question in own]
+        judgements = batch.judge(cases, replace(options, alpha=alpha)).judge()
         for (item, question), judgement in zip(own, judgements, strict=True):
             answers[item][question] = [verdict.fault for verdict in judgement.verdicts.values()]
     return answers

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from asr.datasets.entries import Reference, Turn
 from asr.datasets.matching import is_scored_by_segment, match
@@ -19,8 +19,8 @@ from asr.evaluation.results import Evaluation, Recording, Speed
 from asr.text.guessing import guess_language
 from asr.text.languages import is_placeholder, language_code
 from asr.text.normalizers import get_normalizer
-from asr.transcription.options import Options
-from asr.transcripts.transcript import Failure, Transcript
+from asr.transcription.options import OptionArguments
+from asr.transcripts.transcript import Failure, Transcript, join_models
 
 if TYPE_CHECKING:
     from asr.transcription.recognizer import Recognizer
@@ -35,10 +35,10 @@ def evaluate(
     normalizer: str = "default",
     resume: bool = False,
     progress: Callable[[float, float], None] | None = None,
-    **options: Any,
+    **options: Unpack[OptionArguments],
 ) -> Evaluation:
-    """Transcribe a test set and score it. `options` are the fields of `Options`."""
-    checked = Options(**options)
+    """Transcribe a test set and score it."""
+    checked = recognizer.check(**options)
     get_normalizer(normalizer)  # a wrong name is refused before the work
     test_set = as_test_set(test_set, checked.task, format, split)
     sources = [utterance.source for utterance in test_set.utterances]
@@ -51,7 +51,7 @@ def evaluate(
         normalizer=normalizer,
         settings=recognizer.settings(**options),
         task=checked.task,
-        language=checked.language,
+        language=checked.fixed_language,
         seconds=seconds,
     )
 
@@ -71,7 +71,7 @@ def evaluate_transcripts(
     `language` is that of the speech, for the utterances whose set doesn't name one.
     """
     outputs, warnings, recordings = [], [], {}
-    audio_seconds, resumed = 0.0, False
+    audio_seconds, resumed, models = 0.0, False, []
     for utterance, result in zip(test_set.utterances, results, strict=True):
         if isinstance(result, Failure):
             outputs.append(Output(failure=result.cause))
@@ -81,13 +81,15 @@ def evaluate_transcripts(
         warnings += [f"{utterance.id}: {warning}" for warning in result.warnings]
         audio_seconds += utterance.duration or result.duration
         resumed |= result.resumed_seconds > 0
+        models += [result.model] if result.segments else []
     return Evaluation(
         utterances=_score_all(
             test_set.utterances, outputs, normalizer, output_languages(test_set, task, language)
         ),
         normalizer=normalizer,
         task=task,
-        settings=settings or {},
+        # Under `auto`, the result names the models that it chose.
+        settings={**(settings or {}), **({"model": join_models(models)} if any(models) else {})},
         test_set={
             "path": str(test_set.path),
             "format": test_set.format,

@@ -9,15 +9,17 @@ from asr.models.precision import Precision
 from asr.models.versions import check_version
 
 # model_type -> the module whose `load(checkpoint, precision, exact)` returns a Model.
-_FAMILIES = {"whisper": "asr.models.whisper.model", "rnn": "asr.models.rnn.model"}
+_FAMILIES = {
+    "canary": "asr.models.canary.model",
+    "parakeet_tdt": "asr.models.parakeet.model",
+    "whisper": "asr.models.whisper.model",
+    "rnn": "asr.models.rnn.model",
+}
 
 
 def load_model(checkpoint: Checkpoint, precision: Precision, exact: bool) -> Model:
     check_version(checkpoint)
-    family = checkpoint.json("config.json").get("model_type")
-    if family not in _FAMILIES:
-        known = " or ".join(_FAMILIES)
-        raise AsrError(f"{checkpoint.folder}: the model type is {family!r}, not {known}")
+    family = checkpoint.json("config.json")["model_type"]
     try:
         return import_module(_FAMILIES[family]).load(checkpoint, precision, exact)
     except KeyError as error:

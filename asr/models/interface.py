@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from asr.models.tokenizer import Tokenizer
-from asr.search import Objective, StepDecoder
+from asr.search import Hypothesis, Objective, StepDecoder
 
 
 @dataclass(frozen=True)
@@ -20,43 +20,73 @@ class Encoding:
     frames: int  # how many the audio itself has, without padding
     bias: Tensor  # [positions], added to the attention logits of each position
     places: Tensor | None = None  # [frames], each one's position, unless they are the first ones
+    auxiliary: "Encoding | None" = None  # of a second model that the family relies on
 
     def to(self, device: torch.device | str) -> "Encoding":
         places = None if self.places is None else self.places.to(device)
-        return Encoding(self.states.to(device), self.frames, self.bias.to(device), places)
+        auxiliary = self.auxiliary and self.auxiliary.to(device)
+        return Encoding(
+            self.states.to(device), self.frames, self.bias.to(device), places, auxiliary
+        )
+
+
+class Span(NamedTuple):
+    """A part of one window of a batch."""
+
+    item: int
+    start: float  # seconds into the window
+    end: float
+
+
+class TokenTimes(NamedTuple):
+    """Seconds into the window, each [tokens], without the end token."""
+
+    starts: np.ndarray  # in order
+    ends: np.ndarray
+    peaks: np.ndarray  # the surest moment between a token's start and its end
+    # Where the model looked as it wrote each token, in any order. Unlike the others, these are
+    # not stretched over speech that it skipped.
+    sources: np.ndarray
 
 
 class SpeechDecoder(StepDecoder, Protocol):
-    def attention(self, item: int, rows: Sequence[int]) -> np.ndarray:
-        """Where in the audio each token of a hypothesis lies: [tokens, frames], higher is likelier.
-
-        `rows` is `Hypothesis.rows`: the row that predicted the token, at each step so far.
-        """
+    def token_times(self, item: int, hypothesis: Hypothesis) -> TokenTimes:
+        """For a hypothesis of at least one token that was found or scored with this decoder."""
 
 
 class Memory(Protocol):
     """A batch of encoded windows, ready to be decoded any number of times."""
 
-    def identify(self) -> tuple[np.ndarray, np.ndarray]:
-        """Probabilities of `Model.languages` [windows, languages], and of no speech [windows]."""
+    def no_speech(self, best: Sequence[Hypothesis]) -> np.ndarray:
+        """[windows], the probability that nothing is said, given each window's best text."""
 
-    def decoder(self, languages: Sequence[str], task: str) -> SpeechDecoder:
+    def languages(self, spans: Sequence[Span] | None = None) -> np.ndarray:
+        """Probabilities of `Model.languages`: [windows, languages], or a row for each span."""
+
+    def decoder(self, languages: Sequence[str | None], task: str) -> SpeechDecoder:
         """A fresh decoder with one row for each window."""
 
 
-class Model(Protocol):
+class Abilities(Protocol):
+    """What can be asked of a model, or of a choice of models."""
+
+    languages: tuple[str, ...]
+    detects_language: bool
+    tasks: tuple[str, ...]  # of transcribe and translate; the first is its default
+    default_language: str | None  # that it writes unless it is told otherwise
+    longest_window: float  # seconds
+
+
+class Model(Abilities, Protocol):
     """Several threads call one model at once, so all state belongs to memories and decoders."""
 
     tokenizer: Tokenizer
     objective: Objective  # its start and end tokens, masks and length cap
-    languages: tuple[str, ...]
-    translates: bool
-    frame_seconds: float  # the time between two encoder positions
 
     def batch_limit(self, seconds: float) -> int:
         """How many windows of this length to decode together."""
 
     def encode(self, windows: Sequence[np.ndarray]) -> list[Encoding]:
-        """Encode 16 kHz windows of at most 30 s, each independently of the others."""
+        """Encode 16 kHz windows, each independently of the others."""
 
     def attend(self, encodings: Sequence[Encoding]) -> Memory: ...

@@ -1,5 +1,7 @@
 """Fast x86 kernels. Every use of torch's private operators is in this file."""
 
+import logging
+import platform
 from collections.abc import Callable
 from functools import cache, partial, reduce
 
@@ -7,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from asr.models.precision import has_packed_kernels
+from asr.errors import first_line
 
 Linear = Callable[[Tensor], Tensor]
 
@@ -15,29 +17,45 @@ ROW_TRAILER = 8  # bytes after each quantized row: its float32 scale and minimum
 _LOGIT_RANGE = 70  # nats above their mean; the logits of Whisper's encoders reach about 55
 
 
-def _float_product(
+def has_packed_kernels(device: torch.device) -> bool:
+    """Whether oneDNN's and FBGEMM's x86 kernels can run. All else takes the portable path."""
+    return (
+        device.type == "cpu"
+        and platform.system() != "Darwin"
+        and torch.backends.mkldnn.is_available()
+        and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+        and _kernels_work()
+    )
+
+
+def _multiply(
     inputs: Tensor, weight: Tensor, bias: Tensor | None = None, activation: str = "none"
 ) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, activation, [], "")
 
 
 def float_linear(weight: Tensor, bias: Tensor | None) -> Linear:
-    """x @ weight.T + bias, on packed oneDNN weights where the processor has kernels for them."""
+    """x @ weight.T + bias, on packed oneDNN weights where the CPU has kernels for them."""
     packable = has_packed_kernels(weight.device) and (
         weight.dtype == torch.float32
         or (weight.dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
     )
-    if not packable:
-        return partial(F.linear, weight=weight, bias=bias)
+    return _packed_linear(weight, bias) if packable else partial(F.linear, weight=weight, bias=bias)
+
+
+def _packed_linear(weight: Tensor, bias: Tensor | None) -> Linear:
     packed = torch.ops.mkldnn._reorder_linear_weight(weight, None)
-    return partial(_float_product, weight=packed, bias=bias)
+    return partial(_multiply, weight=packed, bias=bias)
 
 
-def has_bfloat16_products(device: torch.device) -> bool:
-    """Whether the processor multiplies bfloat16 in hardware, and oneDNN may use that."""
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether the CPU multiplies bfloat16 in hardware, and oneDNN may use that."""
+    return has_packed_kernels(device) and _has_bfloat16_instructions()
+
+
+def _has_bfloat16_instructions() -> bool:
     return (
-        has_packed_kernels(device)
-        and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        torch.backends.cpu.get_cpu_capability() == "AVX512"
         and torch.cpu._is_avx512_bf16_supported()
         and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     )
@@ -53,14 +71,16 @@ def attend_in_bfloat16(queries: Tensor, memory: Tensor, heads: int, bias: Tensor
     by_head = queries.unflatten(2, (heads, -1)).transpose(1, 2)
     # A softmax ignores what all keys share. Without that, each query's logits average 0.
     centred = (keys - keys.mean(2, keepdim=True)).mul_(keys.shape[3] ** -0.5)
-    halved = partial(Tensor.to, dtype=torch.bfloat16, memory_format=torch.contiguous_format)
-    lefts, rights, summands = (halved(each).flatten(0, 1) for each in (by_head, centred, values))
-    # Far below 0 a sigmoid is the exponential, and oneDNN takes it inside the product.
+    to_bfloat16 = partial(Tensor.to, dtype=torch.bfloat16, memory_format=torch.contiguous_format)
+    lefts, rights, summands = (
+        to_bfloat16(each).flatten(0, 1) for each in (by_head, centred, values)
+    )
+    # Far below 0 a sigmoid is the exponential, and oneDNN takes it inside the multiplication.
     shifts = (bias.float() - _LOGIT_RANGE).repeat_interleave(heads, 0)
     sums, totals = [], []
     for left, right, summand, shift in zip(lefts, rights, summands, shifts, strict=True):
-        weights = _float_product(left, right, shift, "sigmoid")
-        sums.append(_float_product(weights, summand.T))
+        weights = _multiply(left, right, shift, "sigmoid")
+        sums.append(_multiply(weights, summand.T))
         totals.append(weights.sum(1, keepdim=True))
     divisors = torch.stack(totals).to(queries.dtype)
     if divisors.min() > 1e-32 and divisors.max() < 0.01:
@@ -93,7 +113,7 @@ def _rotation() -> Linear:
     """By a 32 x 32 Hadamard matrix. Mixed signs keep a mean from piling up in one output."""
     matrix = reduce(torch.kron, [torch.tensor([[1.0, 1.0], [1.0, -1.0]])] * 5) / 32**0.5
     signs = torch.tensor([1 - 2 * (index**3 % 37 % 2) for index in range(32)])
-    return float_linear(matrix * signs, None)
+    return _packed_linear(matrix * signs, None)
 
 
 def spread_outliers(rows: Tensor) -> Tensor:
@@ -107,7 +127,7 @@ def spread_outliers(rows: Tensor) -> Tensor:
 def quantize_weight(weight: Tensor) -> dict[str, Tensor]:
     """The arguments of `Int8Linear` for a weight [outputs, inputs], with a scale per output.
 
-    Without VNNI, processors add two neighbouring uint8 * int8 products in 16 bits, and saturate.
+    Without VNNI, CPUs add two neighbouring uint8 * int8 products in 16 bits, and saturate.
     Keeping the sum of each pair of weights within 128 rules that out, and costs less than the
     usual remedy of giving up a whole bit.
     """
@@ -123,7 +143,7 @@ def quantize_weight(weight: Tensor) -> dict[str, Tensor]:
     }
 
 
-def _integer_product(levels: Tensor, scales: Tensor) -> Linear:
+def _multiply_integers(levels: Tensor, scales: Tensor) -> Linear:
     """uint8 [rows, inputs] times int8 `levels` [outputs, inputs], scaled to float32."""
     onednn, zero_points = torch.ops.onednn, torch.zeros(len(scales), dtype=torch.long)
     output = 1.0, 0, torch.float32, "none", (), ""
@@ -131,8 +151,8 @@ def _integer_product(levels: Tensor, scales: Tensor) -> Linear:
         weight = onednn.qlinear_prepack(levels, None), scales, zero_points, None
         return lambda rows: onednn.qlinear_pointwise.default(rows, 1.0, 0, *weight, *output)
 
-    # With AVX2, oneDNN's matrix product packs the weights anew at every call, which doubles the
-    # time of a decoding step. Its 1 x 1 convolution is the same product, and keeps them packed.
+    # With AVX2, oneDNN's matrix multiplication packs the weights anew at every call, which doubles
+    # the time of a decoding step. Its 1 x 1 convolution does the same sums, and keeps them packed.
     geometry = (1, 1), (0, 0), (1, 1), 1  # strides, padding, dilations, groups
     packed = onednn.qconv_prepack(levels[:, :, None, None], scales, 1.0, 0, *geometry, None)
     arguments = 1.0, 0, packed, scales, zero_points, None, *geometry, *output
@@ -150,13 +170,47 @@ class Int8Linear:
     """x @ weight.T + bias in 8-bit integers, from and to float32."""
 
     def __init__(self, bias: Tensor | None, levels: Tensor, scales: Tensor, sums: Tensor) -> None:
-        self._product, self._sums = _integer_product(levels, scales.clone()), sums.clone()
+        self._multiply, self._sums = _multiply_integers(levels, scales.clone()), sums.clone()
         self._bias = torch.zeros_like(scales) if bias is None else bias.float()
 
     def __call__(self, inputs: Tensor) -> Tensor:
         rows = quantize_rows(inputs.reshape(-1, inputs.shape[-1]))
         _, scale, minimum = rows.view(torch.float32).tensor_split((-2, -1), 1)
-        outputs = self._product(rows)
+        outputs = self._multiply(rows)
         # inputs = scale * levels + minimum, row by row.
         torch.addcmul(self._bias, outputs, scale, out=outputs)
         return outputs.addcmul_(minimum, self._sums).view(*inputs.shape[:-1], -1)
+
+
+@cache
+def _kernels_work() -> bool:
+    """Private operators may change in any release of torch, so they are checked before use."""
+    try:
+        with torch.inference_mode():
+            _check_kernels()
+    except Exception as error:  # a changed operator can raise anything
+        message = "The fast kernels don't work with this PyTorch, so float32 is used (%s)"
+        logging.getLogger("asr").warning(message, first_line(error))
+        return False
+    return True
+
+
+def _check_kernels() -> None:
+    """Raise unless each kernel agrees with torch's public operators in float32."""
+    random = torch.Generator().manual_seed(0)
+    inputs, weight = torch.randn(2, 32, 64, generator=random)
+    bias, indices = weight[:, 0].clone(), torch.arange(len(weight), dtype=torch.int32)
+    rotated = Int8Linear(bias, **quantize_weight(spread_outliers(weight)))
+    sums = weighted_row_sums(quantize_rows(inputs), indices, indices[:1], bias)
+    results = {
+        "float32": (_packed_linear(weight, bias)(inputs), F.linear(inputs, weight, bias)),
+        "int8": (rotated(spread_outliers(inputs)), F.linear(inputs, weight, bias)),
+        "8-bit keys": (sums, bias[None] @ inputs),
+    }
+    if _has_bfloat16_instructions():
+        memory = torch.cat([weight, inputs], 1)[None]
+        expected = (inputs @ weight.T / 8 + bias).softmax(1) @ inputs
+        results["bfloat16"] = attend_in_bfloat16(inputs[None], memory, 1, bias[None])[0], expected
+    for name, (found, expected) in results.items():
+        if not (found - expected).norm() < 0.1 * expected.norm():
+            raise ArithmeticError(f"the {name} kernel gives wrong results")

@@ -1,6 +1,6 @@
 """A diagnosis in words. The terminal and the page say the same."""
 
-from asr.diagnosis.results import Diagnosis, Error, Fall, Fault, Tuning
+from asr.diagnosis.results import Diagnosis, Error, Fault, Pruned, Tuning
 from asr.reports.scores import counted, percent
 
 _RULES = {
@@ -26,11 +26,11 @@ def evidence(error: Error) -> list[str]:
     """Sentences on why an error happened, and what would cure it."""
     if error.reason:
         return [f"{error.reason[0].upper()}{error.reason[1:]}."]
-    lines = ["It wins only together with another mended error."] * error.together
+    lines = ["It scores better only when it is fixed together with another error."] * error.together
     if error.fault == "search" and error.fall:
         lines.append(_fall(error.fall))
     if error.mended_at_width:
-        lines.append(f"Width {error.mended_at_width} mends it.")
+        lines.append(f"Width {error.mended_at_width} fixes it.")
     elif error.wins_instead is not None:
         lines.append(f'Up to width {error.widths_tried[-1]}, this wins: "{error.wins_instead}"')
     if error.lost_tokens:
@@ -42,7 +42,7 @@ def evidence(error: Error) -> list[str]:
     return lines
 
 
-def _fall(fall: Fall) -> str:
+def _fall(fall: Pruned) -> str:
     if fall.rule == "finished":
         return "The search did finish this text, and it lost by rounding or to a loop."
     return (
@@ -85,7 +85,7 @@ def advice(diagnosis: Diagnosis) -> list[str]:
         widths = [error.mended_at_width for error in errors if error.mended_at_width]
         needed = f", by width {max(widths)}" if widths else ""
         faults = counted(summary["search"], "search fault")
-        lines.append(f"Wider beams mended {len(widths):,} of {faults}{needed}.")
+        lines.append(f"Wider beams fixed {len(widths):,} of {faults}{needed}.")
     if words := diagnosis.unknown_words[:10]:
         listed = ", ".join(f"{each.word} ({each.missed}/{each.occurrences})" for each in words)
         lines.append(f"The model keeps missing: {listed}. Try them in --vocabulary.")

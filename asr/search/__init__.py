@@ -3,11 +3,12 @@
 from asr.search.beam import Step, beam_search
 from asr.search.forcing import Lattice, best_paths, force
 from asr.search.interface import Hypothesis, StepDecoder
-from asr.search.objective import Objective
+from asr.search.objective import LOOP_TOKENS, Objective
 from asr.search.pruning import Pruning
 from asr.search.vocabulary import Vocabulary
 
 __all__ = [
+    "LOOP_TOKENS",
     "Hypothesis",
     "Lattice",
     "Objective",

@@ -12,6 +12,7 @@ from torch import Tensor
 from asr.search.interface import Hypothesis
 from asr.search.vocabulary import Vocabulary
 
+LOOP_TOKENS = 40
 LOOP_REPEATS = 4  # a loop is at least this many copies of one run of tokens
 LOOP_VARIETY = 0.4  # or a tail in which at most this share of the token triples are distinct
 
@@ -91,6 +92,11 @@ class Objective:
         """Each next token's log-probability, and what it adds to the sum: [rows, vocabulary]."""
         masked = self._masks[prefixes.length == 0].to(logits.device)
         allowed = logits.to(torch.float32, copy=True).index_fill_(1, masked, -torch.inf)
+        if self._masked_in_phrases and self.vocabulary is not None:
+            # A masked symbol can be written as part of a listed phrase, such as AC/DC.
+            offered = self.vocabulary.offers(prefixes.phrases, self._masked_in_phrases)
+            rows, tokens = torch.from_numpy(offered).to(logits.device)
+            allowed[rows, tokens] = logits[rows, tokens].float()
         scores = logprobs = torch.log_softmax(allowed, 1, out=allowed)
         if self.vocabulary is not None:
             scores = self.vocabulary.add_bonus(logprobs, prefixes.phrases, prefixes.held)
@@ -154,6 +160,10 @@ class Objective:
             bool(self.must_end(prefixes.tokens[row : row + 1, :-1])[0]),
             tuple(prefixes.rows[row].tolist()),
         )
+
+    @cached_property
+    def _masked_in_phrases(self) -> frozenset[int]:
+        return self.vocabulary.tokens.intersection(self.masked) if self.vocabulary else frozenset()
 
     @cached_property
     def _masks(self) -> tuple[Tensor, Tensor]:

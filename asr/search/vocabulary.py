@@ -38,9 +38,20 @@ class Vocabulary:
                     self._complete.append(False)
                 node = self._children[node][token]
             self._complete[node] = node != ROOT
+        self.tokens = frozenset(token for children in self._children for token in children)
         self._joining = frozenset(joining)
         self._joining_tokens = torch.tensor(sorted(self._joining), dtype=torch.long)
         self._first_tokens = torch.tensor(list(self._children[ROOT]), dtype=torch.long)
+
+    def offers(self, nodes: np.ndarray, tokens: frozenset[int]) -> np.ndarray:
+        """[2, offers]: the rows, and which of these tokens begin or continue a phrase there."""
+        first = tokens.intersection(self._children[ROOT])
+        pairs = [
+            (row, token)
+            for row, node in enumerate(nodes.tolist())
+            for token in first.union(tokens.intersection(self._children[node]) if node else ())
+        ]
+        return np.array(pairs, np.int64).reshape(-1, 2).T
 
     def add_bonus(self, logprobs: Tensor, nodes: np.ndarray, held: np.ndarray) -> Tensor:
         """`logprobs` [rows, vocabulary] plus each token's bonus, less what it takes back."""
@@ -58,11 +69,10 @@ class Vocabulary:
             for token in self._children[nodes[row]]
         ]
         if onward:
-            rows, tokens, spent = (
-                torch.tensor(column, device=device) for column in zip(*onward, strict=True)
-            )
+            row_list, token_list, spent = zip(*onward, strict=True)
+            rows, tokens = torch.tensor([row_list, token_list], device=device)
             costs = logprobs[rows, tokens]
-            scores[rows, tokens] = costs + self._forgiven(costs, spent.float())
+            scores[rows, tokens] = costs + self._forgiven(costs, logprobs.new_tensor(spent))
         return scores
 
     def follow(

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from asr.audio import SAMPLE_RATE, spoken_length
-from asr.audio.reading import AudioStream, without_gaps
+from asr.audio.reading import AudioStream
 from asr.audio.source import Source
 from asr.datasets import splits
 from asr.datasets.conversations import phrases
@@ -21,7 +21,7 @@ from asr.errors import AsrError, AudioError
 from asr.files import atomic_path, read_text, write_text
 from asr.text.markup import plain_text
 from asr.training.config import Data
-from asr.transcription.windows import find_windows
+from asr.transcription.segmenter import find_windows
 
 LONGEST = 30 * SAMPLE_RATE  # samples
 _FULL_SCALE = 32767
@@ -110,11 +110,11 @@ def written(utterance: Utterance) -> str:
     return "".join(f" {word}" for word in plain_text(utterance.reference).split())
 
 
-def heard(source: Source) -> np.ndarray:
+def model_input(source: Source) -> np.ndarray:
     """The samples that transcription would give a model, its windows joined if it has several."""
     stream = AudioStream(source)
     windows: list[np.ndarray] = []
-    for window in find_windows(without_gaps(stream, source.start)):
+    for window in find_windows(stream, LONGEST / SAMPLE_RATE, source.start):
         windows.append(window.audible())
         if sum(map(len, windows)) > LONGEST:
             raise AudioError("it has more than 30 s of speech; cut it into shorter utterances")
@@ -153,7 +153,7 @@ def _store(
     with atomic_path(path) as scratch, scratch.open("wb") as file:
         for utterance in utterances:
             try:
-                samples = heard(utterance.source)
+                samples = model_input(utterance.source)
             except AudioError as error:
                 outcomes.append(str(error))
             else:

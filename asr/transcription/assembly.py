@@ -1,15 +1,19 @@
 """Putting a recording's decoded windows together as its transcript."""
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from statistics import fmean
 from typing import Any, NamedTuple
 
-from asr.audio.source import Source
 from asr.text.scripts import join_texts
-from asr.transcription.decoding import DecodedWindow
-from asr.transcription.pipeline import Ending
-from asr.transcripts.transcript import Alternative, Failure, Segment, Transcript
+from asr.transcription.pipeline import Recording
+from asr.transcription.results import DecodedWindow, Problem
+from asr.transcription.seams import fix_seam
+from asr.transcription.sentences import Sentences
+from asr.transcription.symbols import SymbolWriter
+from asr.transcripts.transcript import Alternative, Failure, Segment, Transcript, join_models
 
 
 class _Choice(NamedTuple):
@@ -22,71 +26,94 @@ class _Choice(NamedTuple):
 
 
 def assemble(
-    events: Iterable[tuple[int, DecodedWindow | Ending]],
-    sources: Sequence[Source],
-    settings: dict[str, Any],
-    on_words: Callable[[int, DecodedWindow, Segment], None],
+    events: Iterable[tuple[int, DecodedWindow | Recording]],
+    settings: Callable[[], dict[str, Any]],
+    on_segment: Callable[[int, Segment], None] | None = None,
 ) -> Iterator[Transcript | Failure]:
-    """Each source's result, from a pipeline's events. `on_words` sees each window with words."""
+    """Each recording's result, from a pipeline's events."""
     builder = None
     for index, event in events:
-        builder = builder or _TranscriptBuilder(sources[index], settings)
-        if isinstance(event, Ending):
-            yield builder.finish(event)
+        builder = builder or _TranscriptBuilder(settings())
+        for segment in builder.flush() if isinstance(event, Recording) else builder.add(event):
+            if on_segment is not None:
+                on_segment(index, segment)
+        if isinstance(event, Recording):
+            yield builder.result(event)
             builder = None
-        elif segment := builder.add(event):
-            on_words(index, event, segment)
 
 
 class _TranscriptBuilder:
-    def __init__(self, source: Source, settings: dict[str, Any]) -> None:
-        self._source, self._settings = source, settings
-        self._segments: list[Segment] = []
-        self._warnings: list[str] = []
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._settings = settings
+        self._sentences, self._write_symbols = Sentences(), SymbolWriter(settings["vocabulary"])
+        self._last: DecodedWindow | None = None  # its end waits for the next window with words
+        self._problems: list[Problem] = []
         self._choices = [[_Choice(0, 0, "", 0)]]
-        self._language: tuple[str | None, float | None] = settings["language"], None
+        self._models: Counter[str] = Counter()  # words written, as in the next
+        self._languages: Counter[str] = Counter()
+        self._probabilities: dict[str | None, list[tuple[float, int]]] = {}
 
-    def add(self, window: DecodedWindow) -> Segment | None:
-        """Take the next window, and return its segment if it has words."""
-        if window.warning:
-            self._warnings.append(window.warning)
-        if window.language_probability is not None or self._language[0] is None:
-            self._language = window.language, window.language_probability
+    def add(self, window: DecodedWindow) -> list[Segment]:
+        """Take the next window, and return the segments that are now final."""
+        self._problems += window.problems
+        if window.model:
+            self._models[window.model] += len(window.words)
         if not window.words:
-            return None
+            return []
+        window = self._write_symbols(window)
+        before, self._last = self._last, window
+        if before is None:
+            return []
+        if before.language == window.language:
+            before, self._last = fix_seam(before, window)
+        return self._take(before)
+
+    def flush(self) -> list[Segment]:
+        return [*(self._take(self._last) if self._last else ()), *self._sentences.flush()]
+
+    def result(self, recording: Recording) -> Transcript | Failure:
+        segments = self._sentences.segments
+        causes = [problem.cause for problem in self._problems if problem.kind == "failure"]
+        if recording.failure is not None or (causes and not segments):
+            return Failure(recording.source.name, recording.failure or causes[0])
+        n_best = tuple(map(self._spell_out, self._choices[-1]))
+        language = next((code for code, _ in self._languages.most_common()), recording.language)
+        detected = self._probabilities.get(language)
+        writers = [name for name, words in self._models.most_common() if words]
+        return Transcript(
+            text=n_best[0].text,
+            language=language,
+            language_probability=round(fmean(*zip(*detected, strict=True)), 4)
+            if detected
+            else None,
+            duration=recording.duration,
+            segments=tuple(segments),
+            n_best=n_best,
+            warnings=(*recording.warnings, *map(str, self._problems)),
+            settings=self._settings,
+            resumed_seconds=recording.resumed_seconds,
+            start=recording.source.start,
+            model=join_models(writers or list(self._models)[:1]) or self._settings["model"],
+        )
+
+    def _take(self, window: DecodedWindow) -> list[Segment]:
+        if window.language:
+            self._languages[window.language] += len(window.words)
+        if window.language_probability is not None:
+            weighted = window.language_probability, len(window.words)
+            self._probabilities.setdefault(window.language, []).append(weighted)
+        # Fixing a seam can make two alternatives the same text.
+        distinct = {each.text: each for each in reversed(window.alternatives)}
         combined = (
             _Choice(before.score + each.score, before.logprob + each.logprob, each.text, index)
             for index, before in enumerate(self._choices[-1])
             for each in window.alternatives
+            if distinct[each.text] is each
         )
         wanted = self._settings["n_best"]
         count = wanted if wanted > 1 else self._settings["beam_size"]
         self._choices.append(heapq.nlargest(count, combined, key=lambda choice: choice.score))
-        start, end = window.words[0].start, window.words[-1].end
-        self._segments.append(
-            Segment(len(self._segments), start, end, window.text, window.avg_logprob, window.words)
-        )
-        return self._segments[-1]
-
-    def finish(self, ending: Ending) -> Transcript | Failure:
-        if ending.failure is not None:
-            return Failure(self._source.name, ending.failure)
-        n_best = tuple(map(self._spell_out, self._choices[-1]))
-        language, probability = (
-            self._language if self._segments else (self._settings["language"], None)
-        )
-        return Transcript(
-            n_best[0].text,
-            language,
-            probability,
-            ending.duration,
-            tuple(self._segments),
-            n_best,
-            (*ending.warnings, *self._warnings),
-            self._settings,
-            ending.resumed_seconds,
-            self._source.start,
-        )
+        return self._sentences.add(window)
 
     def _spell_out(self, last: _Choice) -> Alternative:
         texts, choice = [], last
@@ -105,6 +132,7 @@ def merge_channels(channels: Mapping[str, Transcript]) -> Transcript:
     )
     ordered = sorted(labelled, key=lambda segment: segment.start)
     wordiest = max(channels.values(), key=lambda transcript: len(transcript.text))
+    spoken = [each for each in channels.values() if each.segments] or [wordiest]
     return replace(
         wordiest,
         text=join_texts([segment.text for segment in ordered]),
@@ -113,4 +141,5 @@ def merge_channels(channels: Mapping[str, Transcript]) -> Transcript:
         warnings=tuple(
             f"{label}: {warning}" for label, each in channels.items() for warning in each.warnings
         ),
+        model=join_models(each.model for each in spoken),
     )

@@ -1,214 +1,147 @@
-"""Decoding one batch of windows, and redoing those that looped or skipped speech."""
+"""The jobs that workers run on a batch of windows: finding their languages, and their text."""
 
-import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
-from asr.audio import clock
-from asr.audio.speech import FRAME_SECONDS
-from asr.models.interface import Encoding
+from asr.models.interface import Encoding, Memory, SpeechDecoder
 from asr.search import Hypothesis
-from asr.transcription.allocator import return_free_memory
-from asr.transcription.loops import sound_hypotheses, without_loop
+from asr.transcription.detection import find_stretches, weigh_languages
+from asr.transcription.engine import Engine
+from asr.transcription.languages import likeliest
 from asr.transcription.options import Options
-from asr.transcription.searching import Engine
-from asr.transcription.windows import LIKELY, Window
-from asr.transcription.word_times import longest_gap, time_words
-from asr.transcripts.transcript import Alternative, Word
-
-_UNCOVERED_SECONDS = 1.4  # of speech between two tokens: about four words
-_DOUBTFUL_SECONDS = 1.1  # either five quick words or one slow one
-_SHORTEST_REDONE = 2.0  # seconds
-_GUESSING = 1.5  # nats a token; a part this much less likely than the whole has found nothing
-_MOST_CUTS = 5  # times that one window's parts are cut again
-_CERTAIN = 0.95  # a probability that the speech detector reaches on even one short word
-_BRIEF_SECONDS = 0.6
+from asr.transcription.repair import Attempt, Repair
+from asr.transcription.results import DecodedWindow, Stretch
+from asr.transcription.windows import Window
+from asr.transcription.word_times import time_words
+from asr.transcripts.transcript import Alternative
 
 
-@dataclass(frozen=True)
-class Passage:
-    """Windows of one recording, which share a language. None has it detected on them."""
-
-    windows: Sequence[Window]
-    language: str | None
-
-
-@dataclass(frozen=True)
-class DecodedWindow:
-    start: float
-    end: float
-    language: str
-    language_probability: float | None
-    avg_logprob: float
-    tokens: tuple[int, ...] = ()  # of `text`, without the end token; none where it is not speech
-    words: tuple[Word, ...] = ()
-    alternatives: tuple[Alternative, ...] = (Alternative("", 0, 0),)  # distinct texts, best first
-    warning: str | None = None
-    search_seconds: float = field(default=0.0, compare=False)  # its share of its batch's
-    encoding: Encoding | None = field(default=None, compare=False, repr=False)
-
-    @property
-    def text(self) -> str:
-        return self.alternatives[0].text
-
-
-def decode_passages(
-    engine: Engine, passages: Sequence[Passage], options: Options, keep_encodings: bool
-) -> list[list[DecodedWindow]]:
-    """Each passage's windows as they were finally cut, with their text."""
-    return _Batch(engine, options, keep_encodings).decode(passages, _MOST_CUTS)
+def decode_windows(
+    engine: Engine, windows: Sequence[Window], options: Options, keep_encodings: bool = False
+) -> list[list[Stretch]]:
+    """Each window's stretches, decoded. A window is divided where its language changes."""
+    encodings, memory = engine.encode(windows)
+    divided = find_stretches(engine, memory, windows, options)
+    parts = [
+        replace(window.part(stretch.first, stretch.stop), languages=window.languages)
+        for window, stretches in zip(windows, divided, strict=True)
+        for stretch in stretches
+    ]
+    if len(parts) > len(windows):
+        del memory
+        encodings, memory = engine.encode(parts)
+    detected = weigh_languages(engine, memory, parts, options)
+    parts = [
+        replace(part, languages={likeliest(each): 0.0}) if each else part
+        for part, each in zip(parts, detected, strict=True)
+    ]
+    decoder = _Decoder(engine, options, keep_encodings)
+    attempts = decoder.attempts(parts, encodings, memory)
+    del encodings, memory
+    repair = Repair(decoder, options.speech_detection, options.task == "translate")
+    results = iter(zip(decoder.with_seams(repair(attempts)), detected, strict=True))
+    return [[_decoded(stretch, *next(results)) for stretch in each] for each in divided]
 
 
-@dataclass(frozen=True)
-class _Attempt:
-    result: DecodedWindow
-    parts: Sequence[Window] = ()  # to decode instead, if something looks wrong
-    broken: bool = False  # the parts are better whatever they say
-    fewest_found: int = 2  # more words that the parts must otherwise have
+def _decoded(stretch: Stretch, windows: list[DecodedWindow], detected: dict[str, float]) -> Stretch:
+    if len(detected) > 1:
+        probability = round(max(detected.values()), 4)
+        windows = [replace(window, language_probability=probability) for window in windows]
+    # What has no words has no say in its neighbours' language.
+    weight = stretch.weight * any(window.words for window in windows)
+    return replace(stretch, languages=detected, weight=weight, windows=tuple(windows))
 
 
-@dataclass(frozen=True)
-class _Batch:
-    engine: Engine
-    options: Options
-    keep_encodings: bool
+class _Decoder:
+    """Decodes windows whose language has been settled."""
 
-    def decode(self, passages: Sequence[Passage], cuts: int) -> list[list[DecodedWindow]]:
-        attempts = self._attempt(passages)
-        again = [attempt for attempt in attempts if attempt.parts and cuts]
-        parts = [Passage(attempt.parts, attempt.result.language) for attempt in again]
-        redone = iter(self.decode(parts, cuts - 1) if parts else ())
-        results = iter(
-            _better(attempt, next(redone)) if attempt.parts and cuts else [attempt.result]
-            for attempt in attempts
-        )
-        return [[part for _ in passage.windows for part in next(results)] for passage in passages]
+    def __init__(self, engine: Engine, options: Options, keep_encodings: bool) -> None:
+        self._engine, self._options, self._keep_encodings = engine, options, keep_encodings
+        self._tokenizer = engine.model.tokenizer
+        self._seams: dict[float, Window] = {}  # by the start of the window that follows
 
-    def _attempt(self, passages: Sequence[Passage]) -> list[_Attempt]:
-        model = self.engine.model
-        windows = [window for passage in passages for window in passage.windows]
-        encodings = model.encode([window.audible() for window in windows])
-        if len(windows) > 1:  # the encoder leaves holes as large as all that the search needs
-            return_free_memory()
-        memory = model.attend(encodings)
-        probabilities, no_speech = memory.identify()
-
-        languages: list[tuple[str, float | None]] = []
-        for passage in passages:
-            rows = probabilities[len(languages) : len(languages) + len(passage.windows)]
-            languages += [self._language(passage, rows)] * len(passage.windows)
-        decoder = memory.decoder([language for language, _ in languages], self.options.task)
-        started = time.perf_counter()
-        found = self.engine.search(decoder, len(windows), self.options)
-        seconds = (time.perf_counter() - started) / len(windows)
+    def __call__(self, windows: Sequence[Window]) -> list[Attempt]:
         attempts = []
-        for item, (window, hypotheses) in enumerate(zip(windows, found, strict=True)):
-            sound = sound_hypotheses(hypotheses, model.tokenizer, window.seconds)
-            best = (sound or hypotheses)[0]
-            blank = DecodedWindow(
-                window.start,
-                window.end,
-                *languages[item],
-                avg_logprob=best.logprob / len(best.tokens),
-                search_seconds=seconds,
-                encoding=encodings[item].to("cpu") if self.keep_encodings else None,
-            )
-            if self._is_speech(window, best, no_speech[item]):
-                attention = decoder.attention(item, best.rows)[:-1]
-                attempts.append(self._check(window, blank, sound or [best], attention, not sound))
-            else:
-                attempts.append(self._check_blank(window, blank))
+        for batch in self._engine.batches([window.seconds for window in windows], self._options):
+            attempts += self.attempts(windows[batch], *self._engine.encode(windows[batch]))
         return attempts
 
-    def _language(self, passage: Passage, probabilities: np.ndarray) -> tuple[str, float | None]:
-        if passage.language is not None:
-            return passage.language, None
-        weights = [window.speech.sum() + 1e-6 for window in passage.windows]
-        pooled = np.average(probabilities, 0, weights)
-        return self.engine.model.languages[pooled.argmax()], round(float(pooled.max()), 4)
+    def attempts(
+        self, windows: Sequence[Window], encodings: Sequence[Encoding], memory: Memory
+    ) -> list[Attempt]:
+        languages = [window.languages and likeliest(window.languages) or None for window in windows]
+        decoder = memory.decoder(languages, self._options.task)
+        started = time.perf_counter()
+        found = self._engine.search(decoder, [window.seconds for window in windows], self._options)
+        seconds = (time.perf_counter() - started) / len(windows)
+        no_speech = memory.no_speech([hypotheses[0] for hypotheses in found])
+        attempts = []
+        for item, (window, hypotheses) in enumerate(zip(windows, found, strict=True)):
+            if window.seam is not None:
+                self._seams[window.start] = replace(window.seam, languages=window.languages)
+            blank = replace(
+                DecodedWindow.blank(window),
+                model=self._engine.name,
+                language=languages[item],
+                search_seconds=seconds,
+                encoding=replace(encodings[item], auxiliary=None).to("cpu")
+                if self._keep_encodings
+                else None,
+            )
+            attempts.append(
+                self._attempt(window, blank, hypotheses, decoder, item, no_speech[item])
+            )
+        return attempts
 
-    def _is_speech(self, window: Window, best: Hypothesis, no_speech: float) -> bool:
-        if not re.search(r"\w", self.engine.model.tokenizer.decode(best.tokens[:-1])):
-            return False
-        if not self.options.speech_detection or window.speech.max() >= _CERTAIN:
-            return True
-        # The detector is never sure of a cough or a bark, so here the model gets a say. A brief
-        # sound needs it to be sure of speech; a longer one is dropped only if it is sure of none.
-        unlikely = best.cut_short or best.logprob / len(best.tokens) < -1
-        if _speech_seconds(window) < _BRIEF_SECONDS:
-            return no_speech < 0.35 and not unlikely
-        return no_speech < 0.6 or not unlikely
+    def with_seams(self, results: list[list[DecodedWindow]]) -> list[list[DecodedWindow]]:
+        """Decode the audio around each cut that may be inside a sentence."""
+        starts = {window.start for each in results for window in each if window.words}
+        seams = {start: seam for start, seam in self._seams.items() if start in starts}
+        heard = dict(zip(seams, self(list(seams.values())), strict=True))
 
-    def _check_blank(self, window: Window, blank: DecodedWindow) -> _Attempt:
-        if _speech_seconds(window) < _UNCOVERED_SECONDS:
-            return _Attempt(blank)
-        warning = f"no words were found for the speech at {clock(window.start)}"
-        return _Attempt(replace(blank, warning=warning), _halves(window))
+        def with_seam(window: DecodedWindow) -> DecodedWindow:
+            if (seam := heard.get(window.start)) is None:
+                return window
+            again = window.redecoded_seconds + seam.window.seconds
+            return replace(window, seam=seam.result.text, redecoded_seconds=again)
 
-    def _check(
+        return [list(map(with_seam, each)) for each in results]
+
+    def _attempt(
         self,
         window: Window,
         blank: DecodedWindow,
         hypotheses: Sequence[Hypothesis],
-        attention: np.ndarray,
-        broken: bool,
-    ) -> _Attempt:
-        model, best = self.engine.model, hypotheses[0]
+        decoder: SpeechDecoder,
+        item: int,
+        no_speech: float,
+    ) -> Attempt:
+        best = hypotheses[0]
+        pieces = self._tokenizer.pieces(best.tokens[:-1])
+        result = replace(blank, avg_logprob=best.logprob / len(best.tokens))
+        if not "".join(pieces).strip():
+            return Attempt(window, result, (), np.zeros(0), float(no_speech), best.cut_short)
         texts: dict[str, Alternative] = {}
         for hypothesis in hypotheses:
-            text = model.tokenizer.decode(hypothesis.tokens[:-1]).strip()
+            text = self._tokenizer.decode(hypothesis.tokens[:-1]).strip()
             texts.setdefault(text, Alternative(text, hypothesis.score, hypothesis.logprob))
-        alternatives = tuple(texts.values())
-        if self.options.n_best > 1:
-            alternatives = alternatives[: self.options.n_best]
-
-        tokens = best.tokens[:-1]
-        if broken:
-            tokens = without_loop(tokens)
-            text = model.tokenizer.decode(tokens).strip()
-            alternatives = (replace(alternatives[0], text=text),)
-        pieces, attention = model.tokenizer.pieces(tokens), attention[: len(tokens)]
-        words = time_words(window, pieces, best.logprobs, attention, model.frame_seconds)
-        result = replace(blank, tokens=tokens, words=words, alternatives=alternatives)
-        if broken:
-            warning = f"the model repeated itself or ran on at {clock(window.start)}"
-            return _Attempt(replace(result, warning=warning), _halves(window), broken=True)
-
-        seconds, start, end = longest_gap(window, attention, model.frame_seconds)
-        # A translation follows the audio more loosely.
-        seconds /= 2 if self.options.task == "translate" else 1
-        if seconds < _DOUBTFUL_SECONDS:
-            return _Attempt(result)
-        edge = start if start > 1 else end
-        parts = (
-            _halves(window, edge - 1, edge + 1) if edge < window.seconds - 1 else _halves(window)
+        wanted = self._options.n_best
+        times = decoder.token_times(item, best)
+        words = time_words(window, pieces, best.logprobs, times)
+        result = replace(
+            result,
+            tokens=best.tokens[:-1],
+            words=words,
+            alternatives=tuple(texts.values())[: wanted if wanted > 1 else None],
+            opens_with_common_word=self._is_common(words[0].word),
         )
-        if seconds < _UNCOVERED_SECONDS:  # a cut through a slow word adds a word or two as well
-            return _Attempt(result, parts, fewest_found=4)
-        warning = f"words may be missing from {clock(window.start + start)}"
-        return _Attempt(replace(result, warning=f"{warning} to {clock(window.start + end)}"), parts)
+        return Attempt(window, result, pieces, times.sources, float(no_speech), best.cut_short)
 
-
-def _speech_seconds(window: Window) -> float:
-    return (window.speech > LIKELY).sum() * FRAME_SECONDS
-
-
-def _halves(window: Window, *between: float) -> list[Window]:
-    if window.seconds < _SHORTEST_REDONE:
-        return []
-    return window.halves(*between or (window.seconds * 0.3, window.seconds * 0.7))
-
-
-def _better(attempt: _Attempt, parts: list[DecodedWindow]) -> list[DecodedWindow]:
-    """The parts if they found more words. Otherwise the whole, which had more context."""
-    whole = attempt.result
-    sure = [part for part in parts if part.avg_logprob > whole.avg_logprob - _GUESSING]
-    found = sum(len(part.words) for part in sure) - len(whole.words)
-    if attempt.broken or found >= attempt.fewest_found:
-        return [replace(part, language_probability=whole.language_probability) for part in parts]
-    # Where a second look found nothing more and nothing amiss, no words were missing.
-    amiss = len(sure) < len(parts) or any(part.warning for part in parts)
-    return [whole if amiss else replace(whole, warning=None)]
+    def _is_common(self, word: str) -> bool:
+        """BPE gives commoner spellings fewer and earlier tokens: "picking", but "London"."""
+        written = " " + word.strip().rstrip(",.?!")
+        lower, given = map(self._tokenizer.encode, (written.lower(), written))
+        return len(lower) < len(given) or (len(lower) == len(given) == 1 and lower < given)

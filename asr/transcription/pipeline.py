@@ -1,177 +1,193 @@
-"""The one path from recordings to decoded windows: read, cut, batch across files, decode."""
+"""The one path from recordings to decoded windows, as a chain of iterators.
+
+Recordings are read and cut. Each window goes through a first job, which finds its language and,
+where there is only one model, its text. The language is then settled with the neighbours' help,
+and what has no text in that language yet goes through a second job.
+"""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 
-from asr.audio.reading import AudioStream, without_gaps
+from asr.audio.reading import AudioStream
 from asr.audio.source import Source
-from asr.errors import AudioError
-from asr.models.interface import Model
-from asr.transcription.batching import plan_batches
-from asr.transcription.decoding import DecodedWindow, Passage, decode_passages
+from asr.errors import AsrError, AudioError, ClusterError, UsageError
+from asr.transcription.batcher import Batcher
 from asr.transcription.journal import Journal
-from asr.transcription.options import Options
-from asr.transcription.windows import Window, find_windows
-from asr.transcription.workers import Workers
+from asr.transcription.languages import in_context, likeliest
+from asr.transcription.results import DecodedWindow, Problem, Stretch
+from asr.transcription.routing import Router
+from asr.transcription.segmenter import find_windows
+from asr.transcription.windows import Window
+from asr.transcription.workers import Job
 
-_MOST_WAITING = 8  # windows
-_DETECTION_WINDOWS = 3  # a recording's language is detected on its first windows
-# Windows wait in a pool, to be batched with others of like length. The first is small, so that
-# the workers start early and text appears soon.
-_FIRST_POOL_SECONDS = 60.0  # for each worker
-
-
-@dataclass(frozen=True)
-class Ending:
-    """Follows the last window of each recording."""
-
-    duration: float
-    warnings: tuple[str, ...]
-    resumed_seconds: float
-    failure: str | None
+# The first batches are small, so that the workers start early and text appears soon.
+_FIRST_BATCH_SECONDS = 60.0
+_EARLIER, _LATER = 8, 3  # stretches that have a say in one's language
 
 
 @dataclass
-class _Recording:
+class Recording:
+    """A source on its way through the pipeline. It is complete once it has been given out."""
+
     index: int
     source: Source
-    language: str | None
-    stream: AudioStream
+    language: str | None = None  # where it is fixed
+    warnings: list[str] = field(default_factory=list)
+    duration: float = 0.0
     resumed_seconds: float = 0.0
     failure: str | None = None
 
 
 @dataclass
-class _Work:
-    recording: _Recording
-    windows: Sequence[Window]
-    first: bool  # later work has to wait for the language that this one detects
-    key: str = ""
-    result: list[DecodedWindow] | None = None
+class _Item:
+    recording: Recording
+    window: Window | None  # None follows a recording's last window
+    job: Job | None = None  # that it has yet to go through
+    stretches: Sequence[Stretch] = ()
+
+    @property
+    def seconds(self) -> float:
+        return max(1.0, self.window.seconds if self.window else 0)
 
 
+@dataclass(frozen=True)
 class Pipeline:
-    """Iterates, in order, over each source's decoded windows and then its ending."""
-
-    def __init__(
-        self,
-        model: Model,
-        workers: Workers,
-        options: Options,
-        journal: Journal | None = None,
-        keep_encodings: bool = False,
-    ) -> None:
-        self._model, self._workers, self._options = model, workers, options
-        self._journal, self._keep_encodings = journal, keep_encodings
-        self._unsent: deque[_Work | _Recording] = deque()  # in the order of the output
-        self._pool: list[_Work] = []
-        self._running: dict[Future[list[list[DecodedWindow]]], list[_Work]] = {}
+    batcher: Batcher
+    router: Router
+    longest_window: float  # seconds
+    journal: Journal | None = None
 
     def run(
-        self, sources: Sequence[Source], languages: Sequence[str | None]
-    ) -> Iterator[tuple[int, DecodedWindow | Ending]]:
+        self, recordings: Iterable[Recording]
+    ) -> Iterator[tuple[int, DecodedWindow | Recording]]:
+        """In order, each recording's index with its decoded windows, and then with itself."""
         finished = False
+        first = self._through_jobs(self._read(recordings))
+        second = self._through_jobs(self._settle_languages(first))
         try:
-            yield from self._run(sources, languages)
+            with self.batcher.caller(), closing(first), closing(second):
+                for item in second:
+                    windows = [window for stretch in item.stretches for window in stretch.windows]
+                    for event in windows if item.window else [item.recording]:
+                        yield item.recording.index, event
             finished = True
         finally:
-            for future in self._running:
-                future.cancel()
-            if self._journal is not None:
-                self._journal.close(finished)
+            if self.journal is not None:
+                self.journal.close(finished)
 
-    def _run(
-        self, sources: Sequence[Source], languages: Sequence[str | None]
-    ) -> Iterator[tuple[int, DecodedWindow | Ending]]:
-        pool_seconds = _FIRST_POOL_SECONDS * self._workers.count
-        for index, (source, language) in enumerate(zip(sources, languages, strict=True)):
-            stream = AudioStream(source)
-            recording = _Recording(index, source, language, stream)
-            for work in self._cut(recording):
-                self._unsent.append(work)
-                self._pool.append(work)
-                pooled = sum(window.seconds for each in self._pool for window in each.windows)
-                if pooled >= pool_seconds:
-                    pool_seconds = self._workers.pool_seconds
-                    self._dispatch()
-                    while len(self._running) > self._workers.count or self._is_stalled():
-                        yield from self._collect(block=True)
-                yield from self._collect(block=False)
-            self._unsent.append(recording)
-        while self._unsent:
-            self._dispatch()
-            yield from self._collect(block=True)
+    def _read(self, recordings: Iterable[Recording]) -> Iterator[_Item]:
+        for recording in recordings:
+            known = {recording.language: 0.0} if recording.language else None
+            job = self.router.first_job(known)
+            for window in self._windows(recording):
+                yield _Item(recording, replace(window, languages=known), job)
+            yield _Item(recording, None)
 
-    def _cut(self, recording: _Recording) -> Iterator[_Work]:
-        windows = find_windows(
-            without_gaps(recording.stream, recording.source.start),
-            recording.source.start,
-            self._options.speech_detection,
-        )
+    def _windows(self, recording: Recording) -> Iterator[Window]:
+        source, only_speech = recording.source, self.router.options.speech_detection
+        stream = AudioStream(source)
         try:
-            if recording.language is None and (first := list(islice(windows, _DETECTION_WINDOWS))):
-                yield _Work(recording, first, first=True)
-            for window in windows:
-                yield _Work(recording, [window], first=False)
+            yield from find_windows(stream, self.longest_window, source.start, only_speech)
         except AudioError as error:
             recording.failure = str(error)
+        except Exception as error:  # whatever it is, it mustn't cost the other recordings
+            recording.failure = f"it can't be read: {error!r}"
+        recording.duration = stream.duration
+        recording.warnings += stream.warnings
 
-    def _is_stalled(self) -> bool:
-        """Whether reading on would only pile up windows that wait for their language."""
-        return sum(work.recording.language is None for work in self._pool) > _MOST_WAITING
+    def _through_jobs(self, items: Iterable[_Item]) -> Generator[_Item, None, None]:
+        """The same items in the same order, each once its job is done.
 
-    def _dispatch(self) -> None:
-        """Send off all of the pool whose language is known, or is to be detected on it."""
-        ready: list[tuple[_Work, Passage]] = []
-        pool, self._pool = self._pool, []
-        for work in pool:
-            passage = Passage(work.windows, work.recording.language)
-            if passage.language is None and not work.first:
-                self._pool.append(work)
-            elif not self._resume(work, passage):
-                ready.append((work, passage))
-        lengths = [[window.seconds for window in work.windows] for work, _ in ready]
-        batches = plan_batches(self._model, lengths, self._options.width, self._workers.count)
-        alone = len(batches) == 1 and not self._running and not self._pool
-        for batch in batches:
-            passages = [ready[index][1] for index in batch]
-            arguments = passages, self._options, self._keep_encodings
-            future = self._workers.submit(decode_passages, *arguments, alone=alone)
-            self._running[future] = [ready[index][0] for index in batch]
+        One pool of audio is gathered while the one before it runs, and no more is held.
+        """
+        workers = self.batcher.workers
+        queue: deque[tuple[_Item, Future[list[Stretch]]]] = deque()
+        unsent: dict[Job, None] = {}
+        queued = gathered = 0.0
+        pool_seconds = _FIRST_BATCH_SECONDS * workers.count
+        try:
+            for item in items:
+                queue.append((item, self._submit(item)))
+                queued, gathered = queued + item.seconds, gathered + item.seconds
+                unsent |= {item.job: None} if item.job else {}
+                if gathered >= min(pool_seconds, workers.pool_seconds):
+                    for job in unsent:
+                        self.batcher.flush(job)
+                    unsent, gathered, pool_seconds = {}, 0.0, workers.pool_seconds
+                while queue and (queue[0][1].done() or queued - gathered > 1.2 * pool_seconds):
+                    queued -= queue[0][0].seconds
+                    yield _finished(*queue.popleft())
+            for job in unsent:
+                self.batcher.flush(job, last=True)
+            while queue:
+                yield _finished(*queue.popleft())
+        finally:
+            for _, future in queue:
+                future.cancel()
 
-    def _resume(self, work: _Work, passage: Passage) -> bool:
-        if self._journal is None:
-            return False
-        work.key = Journal.key(passage)
-        if (result := self._journal.find(work.key)) is None:
-            return False
-        work.recording.resumed_seconds += sum(window.seconds for window in work.windows)
-        self._settle(work, result)
-        return True
+    def _submit(self, item: _Item) -> Future[list[Stretch]]:
+        known: Sequence[Stretch] | None = item.stretches
+        if item.job is not None and item.window is not None:
+            key = Journal.key(item.job, item.window) if self.journal else b""
+            known = self.journal.find(key) if self.journal else None
+            if known is None:
+                future = self.batcher.submit(item.job, item.window, item.window.seconds, wait=None)
+                future.add_done_callback(partial(self._record, key))
+                return future
+            item.recording.resumed_seconds += sum(w.seconds for each in known for w in each.windows)
+        done: Future[list[Stretch]] = Future()
+        done.set_result(list(known or ()))
+        return done
 
-    def _settle(self, work: _Work, result: list[DecodedWindow]) -> None:
-        work.result, work.windows = result, ()
-        work.recording.language = result[0].language
+    def _record(self, key: bytes, future: Future[list[Stretch]]) -> None:
+        if self.journal is not None and not future.cancelled() and not future.exception():
+            self.journal.add(key, future.result())
 
-    def _collect(self, block: bool) -> Iterator[tuple[int, DecodedWindow | Ending]]:
-        """Take in the batches that are done, and give out whatever is next in order."""
-        done, _ = wait(self._running, None if block else 0, FIRST_COMPLETED)
-        for future in done:
-            results = list(zip(self._running.pop(future), future.result(), strict=True))
-            if self._journal is not None:
-                self._journal.add([(work.key, result) for work, result in results])
-            for work, result in results:
-                self._settle(work, result)
-        while self._unsent:
-            head = self._unsent[0]
-            if isinstance(head, _Recording):
-                duration, warnings = head.stream.duration, tuple(head.stream.warnings)
-                yield head.index, Ending(duration, warnings, head.resumed_seconds, head.failure)
-            elif head.result is not None:
-                yield from ((head.recording.index, window) for window in head.result)
-            else:
-                return
-            self._unsent.popleft()
+    def _settle_languages(self, items: Iterable[_Item]) -> Iterator[_Item]:
+        """An item for each stretch, with a job if it has no text in its final language."""
+        earlier: deque[Stretch] = deque(maxlen=_EARLIER)
+        waiting: deque[tuple[_Item, Stretch]] = deque()
+        for item in items:
+            waiting.extend((item, stretch) for stretch in item.stretches)
+            is_open = any(len(stretch.languages) > 1 for _, stretch in waiting)
+            while len(waiting) > (_LATER if item.window and is_open else 0):
+                owner, stretch = waiting.popleft()
+                later = [each for _, each in islice(waiting, _LATER)]
+                yield self._settled(owner, stretch, [*earlier, *later])
+                earlier.extend([stretch] if stretch.weight else [])
+            if item.window is None:
+                earlier.clear()
+                yield item
+
+    def _settled(self, item: _Item, stretch: Stretch, neighbours: Sequence[Stretch]) -> _Item:
+        assert item.window is not None, "only a window has stretches"
+        window = item.window.part(stretch.first, stretch.stop)
+        scores = in_context(stretch, neighbours)
+        if not stretch.windows:
+            heard = any(each.weight for each in (stretch, *neighbours))
+            job = self.router.decoding_job(scores if heard else {})
+            return _Item(item.recording, replace(window, languages=scores), job)
+        if len(scores) > 1 and (language := likeliest(scores)) != stretch.windows[0].language:
+            known = {language: 0.0}
+            job = self.router.decoding_job(known)
+            return _Item(item.recording, replace(window, languages=known), job)
+        return _Item(item.recording, window, None, [stretch])
+
+
+def _finished(item: _Item, future: Future[list[Stretch]]) -> _Item:
+    """The item with its result. A failure becomes a problem of its window."""
+    try:
+        item.stretches = future.result()
+    except (ClusterError, UsageError):
+        raise
+    except AsrError as error:
+        assert item.window is not None, "only a window has a job"
+        problem = Problem("failure", item.window.start, item.window.end, str(error))
+        failed = replace(DecodedWindow.blank(item.window), problems=(problem,))
+        item.stretches = [Stretch(0, len(item.window.frames), {}, 0.0, (failed,))]
+    return item

@@ -1,106 +1,145 @@
 """The public way to transcribe: `asr.load(...)` and the recognizer that it returns."""
 
-import re
+from __future__ import annotations
+
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import accumulate
-from pathlib import Path
-from typing import Any
+from typing import Any, Self, Unpack
 
-import numpy as np
-
+from asr.audio import SAMPLE_RATE
 from asr.audio.reading import probe
-from asr.audio.source import Source
+from asr.audio.source import Audio, Source
 from asr.errors import AudioError, UsageError
+from asr.models.auto import AUTO, AutoChoice
+from asr.models.checkpoints import find_checkpoint
+from asr.models.interface import Abilities
+from asr.text.languages import is_placeholder, language_code
 from asr.transcription.assembly import assemble, merge_channels
+from asr.transcription.batcher import Batcher
 from asr.transcription.cluster import ClusterWorkers
-from asr.transcription.decoding import DecodedWindow
+from asr.transcription.engine import Engine
 from asr.transcription.journal import Journal
-from asr.transcription.options import Options, Progress
-from asr.transcription.pipeline import Ending, Pipeline
-from asr.transcription.workers import LocalWorkers, Setup, Workers
+from asr.transcription.options import OptionArguments, Options, Progress
+from asr.transcription.pipeline import Pipeline, Recording
+from asr.transcription.results import DecodedWindow
+from asr.transcription.routing import Router
+from asr.transcription.workers import LocalWorkers, Setup
 from asr.transcripts.transcript import Failure, Segment, Transcript
 
-Audio = str | Path | np.ndarray | Source
+_MOST_PROBED = 100  # recordings whose lengths are added up for the progress; more are counted
 
 
 def load(
-    model: str | Path = "small",
+    model: str | os.PathLike[str] = AUTO,
     *,
     exact: bool = False,
     device: str | None = None,
     precision: str | None = None,
     threads: int | None = None,
     cluster: str | None = None,
-) -> "Recognizer":
-    """Load a model by its Whisper size, its Hugging Face id or its folder.
+) -> Recognizer:
+    """Load a model by its name, its Hugging Face id or its folder.
 
-    With `cluster`, the address of a Dask scheduler, its workers do the decoding.
+    `auto` chooses by the language, and loads each model when it is first needed. With `cluster`,
+    the address of a Dask scheduler, its workers do the decoding.
     """
-    return Recognizer(Setup(str(model), exact, device, precision, threads), cluster)
+    if not isinstance(model, str | os.PathLike):
+        raise UsageError(f"the model is a name or a folder, not {model!r}")
+    return Recognizer(os.fspath(model), Setup(exact, device, precision, threads), cluster)
 
 
-def as_source(audio: Audio) -> Source:
+def as_source(audio: Audio | Source, sample_rate: int | None = None) -> Source:
     if isinstance(audio, Source):
-        return audio
-    return Source(audio)
+        return audio if sample_rate is None else replace(audio, sample_rate=sample_rate)
+    return Source(audio, sample_rate=SAMPLE_RATE if sample_rate is None else sample_rate)
 
 
 class Recognizer:
-    """A loaded model. Its methods take the fields of `Options` as keyword arguments."""
+    """A loaded model and its worker threads. Several threads may use it at once."""
 
-    def __init__(self, setup: Setup, cluster: str | None = None) -> None:
+    def __init__(self, model: str, setup: Setup, cluster: str | None = None) -> None:
+        self._name, self._setup, self._remote = model, setup, bool(cluster)
         remote = ClusterWorkers(cluster, setup) if cluster else None
-        # Beside a cluster, the local model only plans batches and reads tokens.
-        local = LocalWorkers(replace(setup, device="cpu", precision=None) if remote else setup)
-        self.engine = local.engine
-        self.workers: Workers = remote or local
-        self._identity = {
-            "model": setup.model,
-            "checkpoint": local.checkpoint.fingerprint(),
-            "exact": setup.exact,
-            "device": "cluster" if remote else str(local.precision.device),
-            "precision": setup.precision if remote and not setup.exact else local.precision.name,
-        }
+        # Beside a cluster, the local model only says what it can do, and reads tokens.
+        self._local = LocalWorkers(
+            replace(setup, device="cpu", precision=None) if remote else setup
+        )
+        self.batcher = Batcher(remote or self._local)
+        self._auto = AutoChoice(self._local.precision) if model == AUTO else None
+        self._fingerprint = None if self._auto else find_checkpoint(model).fingerprint()
+        if self._auto is None:
+            self._local.engine(model)
 
-    def transcribe(self, audio: Audio, **options: Any) -> Transcript:
-        """Transcribe a file, or an array at 16 kHz. Raises AudioError if it can't be read."""
-        [result] = self.transcribe_many([audio], **options)
+    def close(self) -> None:
+        """Stop the worker threads, leave any cluster, and let go of the models."""
+        self.batcher.close()
+        self._local.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def transcribe(
+        self,
+        audio: Audio | Source,
+        *,
+        sample_rate: int | None = None,
+        channels: Sequence[str] = (),
+        resume: bool | str = False,
+        progress: Progress | None = None,
+        on_segment: Callable[[int, Segment], None] | None = None,
+        **options: Unpack[OptionArguments],
+    ) -> Transcript:
+        """Transcribe a path, bytes, a file object or an array. Raises AudioError if that fails."""
+        [result] = self.transcribe_many(
+            [audio],
+            sample_rate=sample_rate,
+            channels=channels,
+            resume=resume,
+            progress=progress,
+            on_segment=on_segment,
+            **options,
+        )
         if isinstance(result, Failure):
             raise AudioError(f"{result.name}: {result.cause}")
         return result
 
     def transcribe_many(
         self,
-        recordings: Iterable[Audio],
+        recordings: Iterable[Audio | Source],
         *,
+        sample_rate: int | None = None,
         channels: Sequence[str] = (),
         resume: bool | str = False,
         progress: Progress | None = None,
         on_segment: Callable[[int, Segment], None] | None = None,
-        **options: Any,
+        **options: Unpack[OptionArguments],
     ) -> Iterator[Transcript | Failure]:
         """A result for each recording, in order, decoding in batches across them.
 
-        `channels` labels the channels, which are then transcribed apart and merged by time. With
-        `resume`, a call that was interrupted goes on where it stopped; a string names the run, for
-        when the list of recordings may have changed. `on_segment` gets a recording's index and
-        each of its segments as soon as that is final.
+        `sample_rate` is that of arrays, if it isn't 16 kHz. `channels` labels the channels, which
+        are then transcribed apart and merged by time. With `resume`, a call that was interrupted
+        goes on where it stopped; a string names the run, for when the list of recordings may have
+        changed. `on_segment` gets a recording's index and each of its segments once it is final.
         """
-        if isinstance(recordings, str | Path | Source):
+        single = isinstance(recordings, str | bytes | os.PathLike | Source)
+        if single or hasattr(recordings, "read") or getattr(recordings, "ndim", 0) == 1:
             raise UsageError("transcribe_many takes a list of recordings; for one, use transcribe")
-        sources = [as_source(audio) for audio in recordings]
+        sources, checked = (
+            [as_source(each, sample_rate) for each in recordings],
+            self.check(**options),
+        )
         if channels:
-            return self._by_channel(sources, channels, on_segment, resume, progress, options)
-        settings = self.settings(**options)
-        events = self.decode(sources, self.check(**options), resume=resume, progress=progress)
-
-        def announce(index: int, window: DecodedWindow, segment: Segment) -> None:
-            if on_segment is not None:
-                on_segment(index, segment)
-
-        return assemble(events, sources, settings, announce)
+            _check_labels(channels, checked)
+        split = [replace(each, channel=n) for each in sources for n in range(len(channels))]
+        events = self.decode(split or sources, checked, resume=resume, progress=progress)
+        results = assemble(events, lambda: self.describe(checked), None if split else on_segment)
+        return _by_channel(results, sources, channels, on_segment) if split else results
 
     def decode(
         self,
@@ -110,73 +149,107 @@ class Recognizer:
         resume: bool | str = False,
         progress: Progress | None = None,
         keep_encodings: bool = False,
-    ) -> Iterator[tuple[int, DecodedWindow | Ending]]:
-        """Beneath `transcribe_many`: each source's index with its windows, then with its ending."""
-        model = self.engine.model
-        only = model.languages[0] if len(model.languages) == 1 else None
-        languages = [options.language or self._known(each.language) or only for each in sources]
+    ) -> Iterator[tuple[int, DecodedWindow | Recording]]:
+        """Beneath `transcribe_many`: each source's index with its windows, then with its end."""
         run = [source.name for source in sources] if resume is True else resume
-        journal = Journal(run, self.settings(**asdict(options))) if resume else None
-        pipeline = Pipeline(model, self.workers, options, journal, keep_encodings)
-        # Progress is in seconds of audio, and in files where that would take long to add up.
-        sizes = [_seconds(each) if progress and len(sources) <= 100 else 1 for each in sources]
+        journal = Journal(run, self.describe(options)) if resume else None
+        router = self._router(options, keep_encodings)
+        pipeline = Pipeline(self.batcher, router, self._abilities.longest_window, journal)
+        recordings = (self._recording(*each, options) for each in enumerate(sources))
+        probed = progress is not None and len(sources) <= _MOST_PROBED
+        sizes = [_seconds(each) if probed else 1 for each in sources]
         before = [0, *accumulate(sizes)]
-        for index, event in pipeline.run(sources, languages):
-            if progress is not None and isinstance(event, Ending):
+        for index, event in pipeline.run(recordings):
+            if progress is not None and isinstance(event, Recording):
                 progress(before[index + 1], before[-1])
             elif progress is not None and isinstance(event, DecodedWindow) and sizes[index] > 1:
-                progress(before[index] + event.end - sources[index].start, before[-1])
+                done = min(event.end - sources[index].start, sizes[index])
+                progress(before[index] + done, before[-1])
             yield index, event
 
-    def check(self, **options: Any) -> Options:
-        """The options, once it is sure that this model can honour them."""
-        chosen, model, name = Options(**options), self.engine.model, self._identity["model"]
-        if chosen.task == "translate" and not model.translates:
-            raise UsageError(f"{name} can't translate; use a multilingual model such as small")
-        if chosen.language is None:
-            return chosen
-        if (language := self._known(chosen.language)) is None:
-            known = " ".join(sorted(model.languages))
-            raise UsageError(f"{name} has no language {chosen.language!r}; its codes are: {known}")
-        return replace(chosen, language=language)
+    def check(self, **options: Unpack[OptionArguments]) -> Options:
+        """The options with the model's defaults, once it is sure that the model can honour them."""
+        self.batcher.check_usable()
+        model = self._abilities
+        chosen = Options.from_arguments({"task": model.tasks[0], **options})
+        if chosen.task not in model.tasks:
+            raise UsageError(f"{self._name} can't translate; use auto, canary or small")
+        for code in chosen.languages:
+            if code not in model.languages:
+                known = " ".join(sorted(model.languages))
+                raise UsageError(f"{self._name} has no language {code!r}; its codes are: {known}")
+        return chosen
 
-    def settings(self, **options: Any) -> dict[str, Any]:
+    def settings(self, **options: Unpack[OptionArguments]) -> dict[str, Any]:
         """Everything that the text depends on, other than the audio."""
-        chosen = self.check(**options)
-        return {**self._identity, **asdict(chosen), "vocabulary": list(chosen.vocabulary)}
+        return self.describe(self.check(**options))
 
-    def _known(self, locale: str | None) -> str | None:
-        code = re.split("[-_]", locale or "")[0].strip().lower()
-        return code if code in self.engine.model.languages else None
+    def describe(self, options: Options) -> dict[str, Any]:
+        """`settings`, for options that have been checked."""
+        setup, precision = self._setup, self._local.precision
+        return {
+            "model": self._name,
+            "checkpoint": self._fingerprint,
+            "exact": setup.exact,
+            "device": "cluster" if self._remote else str(precision.device),
+            "precision": setup.precision if self._remote and not setup.exact else precision.name,
+            **asdict(options),
+            "vocabulary": list(options.vocabulary),
+        }
 
-    def _by_channel(
-        self,
-        sources: Sequence[Source],
-        labels: Sequence[str],
-        on_segment: Callable[[int, Segment], None] | None,
-        resume: bool | str,
-        progress: Progress | None,
-        options: dict[str, Any],
-    ) -> Iterator[Transcript | Failure]:
-        if isinstance(labels, str) or len(set(labels)) < len(labels) or not all(labels):
-            raise UsageError("each channel needs a label of its own")
-        if options.get("n_best", 1) > 1:
-            raise UsageError("n-best lists can't be merged across channels")
-        split = [replace(each, channel=index) for each in sources for index in range(len(labels))]
-        results = self.transcribe_many(split, resume=resume, progress=progress, **options)
-        for index, group in enumerate(zip(*[results] * len(labels), strict=True)):
-            source = sources[index]
-            failure = next((each for each in group if isinstance(each, Failure)), None)
-            if not failure:
-                count = probe(source)[1]
-                if count > len(labels):  # speech on the others would be lost
-                    failure = Failure(source.name, f"it has {count} channels; label them all")
-            if failure:
-                yield failure
-                continue
-            merged = merge_channels(dict(zip(labels, group, strict=True)))
-            for segment in merged.segments if on_segment is not None else ():
-                on_segment(index, segment)  # type: ignore[misc]
+    @property
+    def engine(self) -> Engine:
+        """The loaded model, or under `auto` the one for English."""
+        return self._local.engine(self._router(Options()).main_model)
+
+    @property
+    def _abilities(self) -> Abilities:
+        return self._auto or self._local.engine(self._name).model
+
+    def _router(self, options: Options, keep_encodings: bool = False) -> Router:
+        languages = options.languages or self._abilities.languages
+        if self._auto is None:
+            return Router(options, lambda *_: self._name, languages, self._name, keep_encodings)
+        return Router(options, self._auto.model_for, languages, self._auto.detector, keep_encodings)
+
+    def _recording(self, index: int, source: Source, options: Options) -> Recording:
+        """The options fix the language first, then the source, and then the model."""
+        model, recording = self._abilities, Recording(index, source, options.fixed_language)
+        own = language_code(source.language)
+        if own in (options.languages or model.languages):
+            recording.language = own
+        elif not options.languages:
+            recording.language = model.default_language
+            if not is_placeholder(source.language):
+                recording.warnings.append(f"{self._name} has no language {source.language!r}")
+        return recording
+
+
+def _check_labels(labels: Sequence[str], options: Options) -> None:
+    if isinstance(labels, str) or len(set(labels)) < len(labels) or not all(labels):
+        raise UsageError("each channel needs a label of its own")
+    if options.n_best > 1:
+        raise UsageError("n-best lists can't be merged across channels")
+
+
+def _by_channel(
+    results: Iterator[Transcript | Failure],
+    sources: Sequence[Source],
+    labels: Sequence[str],
+    on_segment: Callable[[int, Segment], None] | None,
+) -> Iterator[Transcript | Failure]:
+    """Merge the results, which are those of each source's channels in turn."""
+    for index, group in enumerate(zip(*[results] * len(labels), strict=True)):
+        transcripts = [each for each in group if isinstance(each, Transcript)]
+        if len(transcripts) < len(group):
+            yield next(each for each in group if isinstance(each, Failure))
+        elif (count := probe(sources[index])[1]) > len(labels):  # speech on the others is lost
+            yield Failure(sources[index].name, f"it has {count} channels; label them all")
+        else:
+            merged = merge_channels(dict(zip(labels, transcripts, strict=True)))
+            if on_segment is not None:
+                for segment in merged.segments:
+                    on_segment(index, segment)
             yield merged
 
 

@@ -1,102 +1,166 @@
 """Where batches run: on this computer's threads."""
 
+import math
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import torch
 
-from asr.errors import AsrError, UsageError
+from asr.errors import AsrError, UsageError, first_line
 from asr.models.checkpoints import find_checkpoint
+from asr.models.device_check import load_checked
 from asr.models.families import load_model
 from asr.models.precision import choose_precision
-from asr.transcription.allocator import reuse_large_blocks
-from asr.transcription.searching import Engine
+from asr.transcription.engine import Engine
+from asr.transcription.options import Options
 
-Result = TypeVar("Result")
-Job = Callable[..., list[Result]]
-
-_NO_MEMORY = "the GPU is out of memory; choose a smaller model, a narrower beam or --device cpu"
-_CORES = torch.get_num_threads()  # read before any worker has changed it
-WORKER_SECONDS = 300.0  # of audio, to fill a processor's batches; a GPU's are larger
+WORKER_SECONDS = 300.0  # of audio, to fill a CPU's batches; a GPU's are larger
 _MOST_WORKERS = 4  # more would queue for the interpreter, and each holds a batch in memory
+_NO_MEMORY = "out of memory; choose a smaller model or a narrower beam, or on a GPU, --device cpu"
 
 
 @dataclass(frozen=True)
 class Setup:
-    """All that a worker needs to load its model. None leaves a choice to its hardware."""
+    """How a worker loads its models. None leaves a choice to its hardware."""
 
-    model: str
     exact: bool = False
     device: str | None = None
     precision: str | None = None
     threads: int | None = None
 
 
+@dataclass(frozen=True)
+class Job:
+    """`function(engine, items, options, *arguments)`, which has one result for each item."""
+
+    function: Callable[..., Sequence[Any]]
+    model: str
+    options: Options
+    arguments: tuple[Hashable, ...] = ()
+
+
 class Workers(Protocol):
     count: int  # batches that can run at once
-    pool_seconds: float  # of audio that is gathered, at most, to be divided into batches
+    pool_seconds: float  # of audio that fills a batch for each
 
     def submit(
-        self, job: Job[Result], batch: Sequence[Any], *arguments: Any, alone: bool = False
-    ) -> Future[list[Result]]:
-        """Run `job(engine, batch, *arguments)`, which has one result for each item of the batch.
+        self, job: Job, items: Sequence[Any], lengths: Sequence[float], alone: bool = False
+    ) -> Future[list[Any]]:
+        """Each item's result or exception. `alone` says that no other batch runs beside it."""
 
-        `alone` says that no other job runs beside it.
-        """
+    def close(self) -> None: ...
 
 
 class LocalWorkers:
     """A decoding step is too small to share well between cores, so each takes its own batch."""
 
     def __init__(self, setup: Setup) -> None:
-        if setup.threads is not None and setup.threads < 1:
-            raise UsageError(f"threads are 1 or more, not {setup.threads}")
-        reuse_large_blocks()
+        if setup.threads is not None and (not isinstance(setup.threads, int) or setup.threads < 1):
+            raise UsageError(f"threads are 1 or more, not {setup.threads!r}")
+        self._setup = setup
         self.precision = choose_precision(setup.device, setup.precision, setup.exact)
-        self.checkpoint = find_checkpoint(setup.model)
-        try:
-            model = load_model(self.checkpoint, self.precision, setup.exact)
-        except torch.OutOfMemoryError as error:
-            raise AsrError(_NO_MEMORY) from error
-        self.engine = Engine(model, setup.exact, self.precision.device)
+        self._host_threads = torch.get_num_threads()
+        self._threads = setup.threads or self._host_threads
+        on_cpu = self.precision.device.type == "cpu"
+        shares = thread_shares(self._threads) if on_cpu else [self._threads]
+        self.count = len(shares)
+        self.pool_seconds = WORKER_SECONDS * (self.count if on_cpu else 12)
+        self._unclaimed_shares, self._own = shares, threading.local()
+        self._pool = ThreadPoolExecutor(self.count, "asr-worker", self._claim_share)
+        self._engines: dict[str, Engine] = {}
+        self._loading, self._in_caller = threading.Lock(), threading.Lock()
         self._largest_batch = sys.maxsize
-        self._threads = setup.threads or _CORES
-        on_processor = self.precision.device.type == "cpu"
-        self.count = min(self._threads, _MOST_WORKERS) if on_processor else 1
-        self.pool_seconds = WORKER_SECONDS * (self.count if on_processor else 12)
-        self._pool = ThreadPoolExecutor(self.count, "asr-worker")
-        self._in_caller = threading.Lock()
+
+    def engine(self, name: str) -> Engine:
+        """A model by its name, loaded on first use."""
+        if name not in self._engines:
+            with self._loading, torch.inference_mode():
+                if name not in self._engines:
+                    self._engines[name] = self._load(name)
+        return self._engines[name]
 
     def submit(
-        self, job: Job[Result], batch: Sequence[Any], *arguments: Any, alone: bool = False
-    ) -> Future[list[Result]]:
-        threads = self._threads if alone else self._threads // self.count
+        self, job: Job, items: Sequence[Any], lengths: Sequence[float], alone: bool = False
+    ) -> Future[list[Any]]:
         # The caller has OpenMP threads already. A second set would cost a clip a tenth more time.
-        if alone and threads == torch.get_num_threads() and self._in_caller.acquire(blocking=False):
-            try:
-                done: Future[list[Result]] = Future()
-                done.set_result(self._run(threads, job, batch, arguments))
-                return done
-            finally:
-                self._in_caller.release()
-        return self._pool.submit(self._run, threads, job, batch, arguments)
+        same_threads = alone and self._threads == torch.get_num_threads()
+        if not (same_threads and self._in_caller.acquire(blocking=False)):
+            return self._pool.submit(self._run_on_worker, job, items, lengths, alone)
+        future: Future[list[Any]] = Future()
+        try:
+            future.set_result(self.run(job, items, lengths))
+        except Exception as error:  # as the pool would
+            future.set_exception(error)
+        finally:
+            self._in_caller.release()
+        return future
 
     @torch.inference_mode()
-    def _run(
-        self, threads: int, job: Job[Result], batch: Sequence[Any], arguments: Sequence[Any]
-    ) -> list[Result]:
-        if torch.get_num_threads() != threads:
-            torch.set_num_threads(threads)  # OpenMP keeps this for each thread
-        results: list[Result] = []
-        while part := batch[len(results) :][: self._largest_batch]:
+    def run(self, job: Job, items: Sequence[Any], lengths: Sequence[float]) -> list[Any]:
+        """Each item's result or exception, computed on this thread."""
+        engine = self.engine(job.model)
+        batches = engine.batches(lengths, job.options)
+        return [each for batch in batches for each in self._isolated(engine, job, items[batch])]
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+        self._engines.clear()
+
+    def _isolated(self, engine: Engine, job: Job, items: Sequence[Any]) -> list[Any]:
+        """A batch that fails is halved, until it fits in memory or the item at fault is alone."""
+        if len(items) <= self._largest_batch:
             try:
-                results += job(self.engine, part, *arguments)
-            except torch.OutOfMemoryError as error:
-                if len(part) == 1:
-                    raise AsrError(_NO_MEMORY) from error
-                self._largest_batch = len(part) // 2
-        return results
+                return list(job.function(engine, items, job.options, *job.arguments))
+            except Exception as error:  # whatever it is, it mustn't cost the other items
+                no_memory = _is_out_of_memory(error)
+                if len(items) == 1:
+                    return [AsrError(_NO_MEMORY if no_memory else first_line(error))]
+                if no_memory:
+                    self._largest_batch = len(items) // 2
+        halves = items[: len(items) // 2], items[len(items) // 2 :]
+        return [each for half in halves for each in self._isolated(engine, job, half)]
+
+    def _load(self, name: str) -> Engine:
+        checkpoint, setup = find_checkpoint(name), self._setup
+        try:
+            if setup.device is None and self.precision.device.type != "cpu":
+                model, self.precision = load_checked(checkpoint, self.precision, setup.exact)
+            else:
+                model = load_model(checkpoint, self.precision, setup.exact)
+        except (RuntimeError, MemoryError) as error:
+            if _is_out_of_memory(error):
+                raise AsrError(_NO_MEMORY) from error
+            raise
+        return Engine(name, model, setup.exact, self.precision.device)
+
+    def _claim_share(self) -> None:
+        self._own.share = self._unclaimed_shares.pop()
+
+    def _run_on_worker(
+        self, job: Job, items: Sequence[Any], lengths: Sequence[float], alone: bool
+    ) -> list[Any]:
+        threads = self._threads if alone else self._own.share
+        if torch.get_num_threads() != threads:
+            torch.set_num_threads(threads)
+            # That holds for this thread, but also for threads that the host starts later. Setting
+            # it from yet another thread gives those their number back, and leaves ours as it is.
+            restoring = threading.Thread(target=torch.set_num_threads, args=[self._host_threads])
+            restoring.start()
+            restoring.join()
+        return self.run(job, items, lengths)
+
+
+def thread_shares(threads: int) -> list[int]:
+    """How many threads each worker gets: all are used, as evenly as can be."""
+    count = math.ceil(threads / math.ceil(threads / _MOST_WORKERS))
+    return [(threads + index) // count for index in range(count)]
+
+
+def _is_out_of_memory(error: BaseException) -> bool:
+    # Apple's GPUs and the CPU's allocator raise a plain RuntimeError.
+    said = any(words in str(error) for words in ("out of memory", "can't allocate memory"))
+    return said or isinstance(error, torch.OutOfMemoryError | MemoryError)

@@ -1,5 +1,6 @@
 """What a transcription returns. Times are seconds from the start of the recording."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +15,7 @@ class Word:
 
 @dataclass(frozen=True)
 class Segment:
-    """The text of one window."""
+    """A sentence, or a turn of speech that has no full stop."""
 
     id: int
     start: float
@@ -23,6 +24,7 @@ class Segment:
     avg_logprob: float
     words: tuple[Word, ...]
     channel: str | None = None
+    language: str | None = None
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Alternative:
 @dataclass(frozen=True)
 class Transcript:
     text: str
-    language: str | None  # None where there is no speech to detect it on
+    language: str | None  # that of most of the speech; None where it is not known
     language_probability: float | None  # None where the language wasn't detected
     duration: float
     segments: tuple[Segment, ...]
@@ -47,6 +49,7 @@ class Transcript:
     # Seconds of speech whose text came from the journal of an interrupted run.
     resumed_seconds: float = field(default=0.0, compare=False)
     start: float = 0.0  # where the `duration` seconds that were transcribed begin
+    model: str | None = None  # the one that wrote it; several are joined with +
 
 
 @dataclass(frozen=True)
@@ -55,3 +58,8 @@ class Failure:
 
     name: str
     cause: str
+
+
+def join_models(names: Iterable[str | None]) -> str:
+    """The `model` of a result that is made of several with these."""
+    return "+".join(dict.fromkeys(each for name in names if name for each in name.split("+")))

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from dataclasses import asdict
 
-from asr.errors import UsageError
+from asr.errors import UsageError, printable
 from asr.text.scripts import separator
 from asr.transcripts.subtitles import ends_sentence, make_cues
 from asr.transcripts.transcript import Segment, Transcript
@@ -18,11 +18,6 @@ FORMAT_VERSION = 1  # of the JSON
 _PARAGRAPH_PAUSE = 2.0  # seconds
 _LONG_PARAGRAPH = 600  # characters; past this, the end of a sentence and a breath will do
 _BREATH = 0.5  # seconds
-
-
-def _plain(text: str) -> str:
-    """Without line breaks, tabs and the control codes that a terminal would act on."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
 
 
 class Paragraphs:
@@ -36,7 +31,7 @@ class Paragraphs:
         if not segment.text.strip():
             return ""
         last, self._last = self._last, segment
-        text = _plain(segment.text)
+        text = printable(segment.text)
         if last is not None and last.channel == segment.channel:
             pause = segment.start - last.end
             is_long = self._length > _LONG_PARAGRAPH and ends_sentence(last.text)
@@ -44,7 +39,7 @@ class Paragraphs:
                 self._length += len(text)
                 return separator(last.text, text) + text
         self._length = len(text)
-        label = f"{_plain(segment.channel)}: " if segment.channel else ""
+        label = f"{printable(segment.channel)}: " if segment.channel else ""
         return ("\n\n" if last else "") + label + text
 
     def end(self) -> str:
@@ -53,7 +48,7 @@ class Paragraphs:
 
 def to_text(transcript: Transcript) -> str:
     if transcript.settings.get("n_best", 1) > 1:
-        return "".join(f"{each.score:.4f}\t{_plain(each.text)}\n" for each in transcript.n_best)
+        return "".join(f"{each.score:.4f}\t{printable(each.text)}\n" for each in transcript.n_best)
     paragraphs = Paragraphs()
     spoken = sorted(transcript.segments, key=lambda segment: segment.start)
     return "".join(map(paragraphs.add, spoken)) + paragraphs.end()
@@ -68,8 +63,8 @@ def _subtitles(transcript: Transcript, point: str, escape: Callable[[str], str])
 
     blocks = []
     for number, cue in enumerate(make_cues(transcript), 1):
-        label = f"{_plain(cue.channel)}: " if cue.channel else ""
-        text = escape(label + "\n".join(map(_plain, cue.lines)))
+        label = f"{printable(cue.channel)}: " if cue.channel else ""
+        text = escape(label + "\n".join(map(printable, cue.lines)))
         blocks.append(f"{number}\n{time(cue.start)} --> {time(cue.end)}\n{text}\n\n")
     return "".join(blocks)
 
@@ -88,7 +83,7 @@ def to_tsv(transcript: Transcript) -> str:
     """One cue a row, with times in milliseconds, as openai-whisper has them."""
 
     def cell(text: str) -> str:  # a spreadsheet would take these for the start of a formula
-        return re.sub(r"^(?=[=+\-@])", "'", _plain(text).strip())
+        return re.sub(r"^(?=[=+\-@])", "'", printable(text).strip())
 
     labelled = any(segment.channel for segment in transcript.segments)
     table = io.StringIO()

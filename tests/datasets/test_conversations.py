@@ -216,7 +216,7 @@ def test_a_long_meeting_heard_in_any_order_has_no_more_than_its_errors(score, se
 
 
 def test_diagnose_reads_a_reference_file(run, tiny, samples, monkeypatch):
-    monkeypatch.setattr("asr.cli.decoding.Decoding.load", lambda self: tiny)
+    monkeypatch.setattr("asr.cli.model_flags.Decoding.load", lambda self: tiny)
     audio = samples / "silicon-valley.flac"
     *first, last = tiny.transcribe(audio).text.split()
     cues = f"1\n00:00:00,000 --> 00:00:02,000\n{last}\n\n2\n00:00:00,500 --> 00:00:03,000\n"

@@ -80,8 +80,8 @@ def test_a_given_hypothesis_is_compared_either_way(tiny):
 
 
 def test_long_audio_is_diagnosed_window_by_window(tiny, monkeypatch):
-    monkeypatch.setattr("asr.diagnosis.listening._WINDOWS_IN_MEMORY", 1)
-    names = ["weather", "library", "garden"]
+    monkeypatch.setattr("asr.diagnosis.transcribing._WINDOWS_IN_MEMORY", 1)
+    names = ["weather", "library", *["silicon-valley", "jane-visits"] * 3, "garden"]
     recording = np.concatenate([part for name in names for part in (clip(name), silence(10))])
     reference = said(*names).replace("heavy", "light").replace("beans", "bees")
     [utterance] = asr.diagnose_audio(tiny, recording, reference).utterances
@@ -89,7 +89,7 @@ def test_long_audio_is_diagnosed_window_by_window(tiny, monkeypatch):
         ("heavy", "model", 0),
         ("beans", "model", 1),
     ]
-    garden = (len(clip("weather")) + len(clip("library"))) / RATE + 20
+    garden = sum(len(clip(name)) / RATE + 10 for name in names[:-1])
     assert garden < utterance.errors[1].start < utterance.errors[1].end < garden + 3
 
 

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asr.diagnosis.attribution import Case, Judge, fault_of, flipping_alpha
-from asr.diagnosis.falls import Watch, Watcher
 from asr.diagnosis.placement import find_edits
 from asr.diagnosis.spellings import Speller, splice
+from asr.diagnosis.tracking import BeamTracker, TrackedText
 from asr.models.checkpoints import find_checkpoint
-from asr.models.tokenizer import Tokenizer
+from asr.models.tokenizer import ByteLevelTokenizer
 from asr.search import Objective, Pruning, beam_search
 from asr.text.normalizers import get_normalizer
 from tests.tables import END, START, TableDecoder, all_sequences, oracle_score, random_table
@@ -24,7 +24,7 @@ JUNK = 50_257
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    return Tokenizer(find_checkpoint("tiny").tokenizer())
+    return ByteLevelTokenizer(find_checkpoint("tiny").tokenizer())
 
 
 @pytest.fixture(scope="module")
@@ -183,8 +183,8 @@ def test_the_fall_has_its_step_rank_and_rule(settings, rule):
     def table(item, prefix):
         return {(): [-99, 0, -99, -99], (1,): [-99, 0, -0.5, -2]}.get(prefix, [0, -99, -99, -99])
 
-    watch = Watch(0, (1, 3, END), (1, 1, END), ["a", "c", "<end>"])
-    watcher = Watcher([watch], END, str)
+    watch = TrackedText(0, (1, 3, END), (1, 1, END), ["a", "c", "<end>"])
+    watcher = BeamTracker([watch], END, str)
     beam_search(TableDecoder(table), Objective(START, END), observer=watcher, **settings)
     fall = watch.fall
     assert (fall.step, fall.token, fall.rank, fall.rule) == (1, "c", 3, rule)

@@ -7,8 +7,8 @@ import pytest
 import soundfile
 from click.testing import CliRunner
 
-from asr.cli.decoding import Decoding
 from asr.cli.main import cli
+from asr.cli.model_flags import Decoding
 from asr.transcripts.transcript import Alternative, Failure, Transcript
 
 

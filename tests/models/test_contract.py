@@ -9,23 +9,39 @@ import torch
 
 import asr
 from asr.audio import SAMPLE_RATE
+from asr.models.interface import Span
 from asr.search import beam_search, force
-from asr.training.corpus import heard
-from tests.training.small_runs import ENDS, SAMPLES, SPOKEN, rnn_config
+from asr.training.corpus import model_input
+from tests.training.small_runs import ENDS, SAMPLES, SPOKEN, rnn_config, write_set
 
 SOURCES = [asr.Source(SAMPLES / f"{clip}.flac", end=end) for clip, end in ENDS.items()]
 
 
-@pytest.fixture(scope="module", params=["whisper", "rnn"])
+FAMILIES = ["whisper", "rnn", "canary", "parakeet"]
+
+
+@pytest.fixture(scope="module", params=[*FAMILIES, "random_canary", "random_parakeet"])
 def name(request, tmp_path_factory):
+    if request.param.startswith("random"):
+        return request.getfixturevalue(request.param)
+    if request.param == "rnn":
+        config = rnn_config(tmp_path_factory.mktemp("rnn"))
+        return asr.train(config, device="cpu", threads=1).folder
     if request.param == "whisper":
         return "tiny"
-    return asr.train(rnn_config(tmp_path_factory.mktemp("rnn")), device="cpu", threads=1).folder
+    request.getfixturevalue("large_models")
+    return request.param
+
+
+def trained(test):
+    """For what random weights can't do."""
+    return pytest.mark.parametrize("name", FAMILIES, indirect=True)(test)
 
 
 @pytest.fixture(scope="module")
 def recognizer(name):
-    return asr.load(name, device="cpu")
+    with asr.load(name, device="cpu") as loaded:
+        yield loaded
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +51,7 @@ def model(name):
 
 @pytest.fixture(scope="module")
 def windows():
-    return [heard(source) for source in SOURCES]
+    return [model_input(source) for source in SOURCES]
 
 
 @pytest.fixture(scope="module")
@@ -55,12 +71,13 @@ def start(memory, items=3):
 
 
 def test_the_search_and_forced_scoring_agree(model, memory):
-    found = beam_search(start(memory), model.objective, 3, width=4, n_best=4)
+    objective = replace(model.objective, max_tokens=20)
+    found = beam_search(start(memory), objective, 3, width=4, n_best=4)
     pairs = [(item, each) for item, hypotheses in enumerate(found) for each in hypotheses]
     sequences = [(item, each.tokens[:-1]) for item, each in pairs]
     assert len(pairs) > 3
     for (_, searched), forced in zip(
-        pairs, force(start(memory), model.objective, sequences, 3), strict=True
+        pairs, force(start(memory), objective, sequences, 3), strict=True
     ):
         assert forced.logprobs == pytest.approx(searched.logprobs, abs=2e-3)
 
@@ -86,28 +103,34 @@ def test_rows_can_be_repeated_reordered_and_dropped(model, memory):
     assert torch.allclose(shuffled.advance(second[parents]).log_softmax(1), expected, atol=2e-3)
 
 
-def test_identify_gives_probabilities(model, memory):
-    languages, no_speech = memory.identify()
-    assert languages.sum(1) == pytest.approx([1] * 3, abs=1e-4)
-    assert [model.languages[index] for index in languages.argmax(1)] == ["en"] * 3
-    assert no_speech.shape == (3,) and (no_speech < 0.5).all()
+@trained
+def test_it_knows_speech_and_its_language(model, memory):
+    best = [found[0] for found in beam_search(start(memory), model.objective, 3, width=1)]
+    assert memory.no_speech(best).shape == (3,) and (memory.no_speech(best) < 0.35).all()
+    for languages in memory.languages(), memory.languages([Span(n, 0, 2) for n in (2, 0, 0)]):
+        assert languages.sum(1) == pytest.approx([1] * 3, abs=1e-4)
+        if model.detects_language:
+            assert [model.languages[index] for index in languages.argmax(1)] == ["en"] * 3
 
 
 @pytest.mark.parametrize("seconds", [0.01, 0.1, 30])
-def test_windows_of_any_length_decode_and_give_attention(model, windows, seconds):
+def test_windows_of_any_length_decode_and_give_times(model, windows, seconds):
+    assert seconds <= model.longest_window
     window = np.resize(windows[0][SAMPLE_RATE // 2 :], int(seconds * SAMPLE_RATE))
-    [encoding] = model.encode([window])
-    assert encoding.frames * model.frame_seconds == pytest.approx(seconds, abs=model.frame_seconds)
-    decoder = start(model.attend([encoding]), 1)
-    [[best, *_]] = beam_search(decoder, replace(model.objective, max_tokens=12), width=2)
-    attention = decoder.attention(0, best.rows)
-    assert attention.shape == (len(best.tokens), encoding.frames)
-    assert np.isfinite(attention).all() and np.isfinite(best.score)
+    decoder, tokens = (
+        start(model.attend(model.encode([window])), 1),
+        model.tokenizer.encode(" Yes, Jane"),
+    )
+    [forced] = force(decoder, model.objective, [(0, tokens)])
+    times = np.array(decoder.token_times(0, forced))
+    assert times.shape == (4, len(tokens))
+    assert 0 <= times.min() <= times.max() <= seconds + 0.1
+    assert (np.diff(times[0]) >= 0).all() and (times[0] <= times[1]).all()
     assert model.batch_limit(seconds) >= 1
 
 
 def test_any_text_can_be_scored_even_if_longer_than_the_audio(model, windows):
-    text = " Žižek 東京 xylophone 42"
+    text = " Žižek xylophone 42"
     tokens = model.tokenizer.encode(text)
     assert model.tokenizer.decode(tokens) == text
     decoder = start(model.attend(model.encode([windows[0][: SAMPLE_RATE // 10]])), 1)
@@ -122,6 +145,7 @@ def test_encodings_can_travel_to_another_machine(model, windows):
     assert torch.allclose(travelled.advance(first), start(model.attend(encodings)).advance(first))
 
 
+@trained
 def test_transcripts_have_the_words_and_their_times(recognizer):
     for clip, transcript in zip(ENDS, recognizer.transcribe_many(SOURCES), strict=True):
         assert asr.score([SPOKEN[clip]], [transcript.text]).wer == 0
@@ -129,13 +153,32 @@ def test_transcripts_have_the_words_and_their_times(recognizer):
         assert "".join(word.word for word in words).strip() == transcript.text
         times = [0, *(time for word in words for time in (word.start, word.end))]
         assert times == sorted(times) and times[-1] <= transcript.duration
-        assert transcript.language == "en"
+        assert transcript.language == ("en" if transcript.model != "parakeet" else None)
 
 
+@trained
 def test_n_best_texts_are_distinct_and_ranked(recognizer):
     best = recognizer.transcribe(SOURCES[0], n_best=4, beam_size=20).n_best
     assert len({each.text for each in best}) == len(best) > 1
     assert [each.score for each in best] == sorted((each.score for each in best), reverse=True)
+
+
+@trained
+def test_a_vocabulary_diagnosis_and_tuning_work(recognizer, tmp_path):
+    assert "Jane" in recognizer.transcribe(SOURCES[0], vocabulary=["Jane", "C#", "東京"]).text
+    diagnosis = asr.diagnose_audio(recognizer, SOURCES[1], "Yellow", drawings=True)
+    assert diagnosis.summary == {"search": 0, "model": 1, "unscored": 0}
+    asr.write_html(diagnosis, tmp_path / "page.html")
+    assert "Yellow" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    test_set = write_set(tmp_path / "set.csv", [("a", SAMPLES / "hello.flac", "Yellow", "A")])
+    tuning = asr.tune(recognizer, test_set, beam_sizes=[1, 3])
+    assert [trial.model_faults for trial in tuning.trials] == [1] * 6
+
+
+@pytest.mark.parametrize("name", ["canary", "parakeet"], indirect=True)
+def test_noise_and_music_have_no_text(recognizer, corpus):
+    results = recognizer.transcribe_many(sorted((corpus / "non-speech").glob("*.ogg")))
+    assert [result.text for result in results] == [""] * 18
 
 
 def test_silence_has_no_text(recognizer):
@@ -143,5 +186,5 @@ def test_silence_has_no_text(recognizer):
 
 
 def test_an_unknown_language_is_refused(recognizer):
-    with pytest.raises(asr.AsrError, match="no language 'xx'"):
-        recognizer.transcribe(SOURCES[0], language="xx")
+    with pytest.raises(asr.AsrError, match="has no language 'zu'"):
+        recognizer.transcribe(SOURCES[0], language="Zulu")

@@ -4,11 +4,11 @@ import torch
 from asr.models.kernels import (
     Int8Linear,
     attend_in_bfloat16,
-    has_bfloat16_products,
+    has_fast_bfloat16,
+    has_packed_kernels,
     quantize_weight,
     spread_outliers,
 )
-from asr.models.precision import has_packed_kernels
 
 pytestmark = pytest.mark.skipif(not has_packed_kernels(torch.device("cpu")), reason="needs AVX2")
 
@@ -37,7 +37,7 @@ def test_rotation_keeps_products_and_shrinks_an_outlier():
     assert rotated.abs().max() < 20
 
 
-@pytest.mark.skipif(not has_bfloat16_products(torch.device("cpu")), reason="needs bfloat16")
+@pytest.mark.skipif(not has_fast_bfloat16(torch.device("cpu")), reason="needs bfloat16")
 @pytest.mark.parametrize(
     ("sharpness", "shared", "shift"), [(0, 0, 0), (3, 0, 0), (3, 50, 0), (60, 0, 0), (1, 0, -200)]
 )

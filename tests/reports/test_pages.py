@@ -5,8 +5,8 @@ import soundfile
 from click.testing import CliRunner
 
 import asr
-from asr.cli.decoding import Decoding
 from asr.cli.main import cli
+from asr.cli.model_flags import Decoding
 from asr.diagnosis.results import Trial, Tuning
 from tests.reports.results import RATE, diagnosis, evaluation, tone, transcript
 
@@ -68,7 +68,7 @@ def test_the_table_filters_and_sorts(show):
 def test_an_error_has_its_sound_spectrogram_tokens_and_beam(show):
     page = show(diagnosis(CASES))
     page.click(".row:has-text('u2')")
-    expect(page.locator(".error")).to_contain_text("Width 5 mends it.")
+    expect(page.locator(".error")).to_contain_text("Width 5 fixes it.")
     expect(page.locator(".mended .differs")).to_have_text("␣dog−1.00")
     expect(page.locator(".rival .differs")).to_have_text("␣fog−3.00")
     expect(page.locator(".beam .reference.dropped")).to_contain_text("␣dogrank 40")

@@ -15,7 +15,7 @@ from asr.cli.main import cli
 from asr.errors import UsageError
 from asr.training.batches import Draw, Examples, plan_epoch
 from asr.training.config import Augmentation, Data, read_config
-from asr.training.corpus import Speech, heard, read_split
+from asr.training.corpus import Speech, read_split
 from tests.training.small_runs import SAMPLES, UNAUGMENTED, write_set
 
 RECIPES = Path(__file__).parents[2] / "recipes"
@@ -97,7 +97,7 @@ def test_examples_are_what_transcription_hears_then_perturbed_and_masked(tmp_pat
     soundfile.write(tmp_path / "quiet.wav", np.pad(samples / 50, 3 * rate), rate)
     source = asr.Source(tmp_path / "quiet.wav")
     speech = Speech([SimpleNamespace(source=source)], tmp_path, lambda done, total: None)
-    assert speech[0] == pytest.approx(heard(source), abs=1e-4)
+    assert speech[0] == pytest.approx(model_input(source), abs=1e-4)
     assert np.abs(speech[0]).max() == pytest.approx(0.1, abs=1e-3)
     assert len(speech[0]) / 16000 < len(samples) / rate + 1.2
 
@@ -118,7 +118,7 @@ def prepare(recipe, *arguments):
 
 @pytest.mark.parametrize("form", ["big", "little", "sph", "flac"])
 def test_an4_is_prepared_from_each_form_that_it_comes_in(tmp_path, form):
-    samples = (heard(asr.Source(SAMPLES / "hello.flac")) * 8000).astype(np.int16)
+    samples = (model_input(asr.Source(SAMPLES / "hello.flac")) * 8000).astype(np.int16)
     corpus = tmp_path / "an4"
     (corpus / "etc").mkdir(parents=True)
     (corpus / "wav/clstk/fash").mkdir(parents=True)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 
 import asr
 from asr.errors import AsrError
+from asr.files import cache_folder
 from tests.signals import EASY, clip, silence
 
 
@@ -48,6 +48,15 @@ def test_an_interrupted_recording_goes_on_and_leaves_nothing_behind(tiny, tmp_pa
     assert not list((tmp_path / "journals").iterdir())
 
 
+def test_a_damaged_journal_costs_only_its_damaged_windows(tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("ASR_CACHE", str(tmp_path))
+    samples = recording(EASY * 3)
+    interrupt(tiny, samples)
+    [path] = (tmp_path / "journals").iterdir()
+    path.write_bytes(path.read_bytes().replace(b"forecast", b"forecost", 1)[:-9] + b"\xff")
+    assert tiny.transcribe(samples, resume=True).text == tiny.transcribe(samples).text
+
+
 def test_other_settings_or_audio_reuse_nothing(tiny):
     samples = recording(EASY[:2])
     interrupt(tiny, samples)
@@ -56,7 +65,7 @@ def test_other_settings_or_audio_reuse_nothing(tiny):
 
 
 def test_a_copy_of_a_recording_is_not_taken_for_an_interrupted_run(tiny, monkeypatch):
-    monkeypatch.setattr(tiny.workers, "pool_seconds", 1)
+    monkeypatch.setattr(tiny.batcher.workers, "pool_seconds", 1)
     results = tiny.transcribe_many([recording(EASY)] * 12, resume=True, language="en")
     assert [result.resumed_seconds for result in results] == [0] * 12
 
@@ -64,7 +73,7 @@ def test_a_copy_of_a_recording_is_not_taken_for_an_interrupted_run(tiny, monkeyp
 def test_text_comes_before_a_long_recording_has_been_read(tiny, encoded):
     samples = recording(EASY * 120)
     interrupt(tiny, samples, language="en")
-    assert 0 < len(encoded) < 300
+    assert 0 < sum(encoded) < len(samples) / 2
 
 
 def test_one_name_is_not_taken_for_a_list_of_letters(tiny):
@@ -72,17 +81,25 @@ def test_one_name_is_not_taken_for_a_list_of_letters(tiny):
         tiny.transcribe_many("talk.flac")
 
 
-def test_a_batch_shrinks_when_memory_runs_out(tiny):
-    workers = asr.load("tiny", device="cpu").workers
+CLUSTER = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
 
-    def job(engine, batch, most):
-        if len(batch) > most:
-            raise torch.OutOfMemoryError
-        return [-item for item in batch]
 
-    assert workers.submit(job, range(11), 3).result() == [-item for item in range(11)]
-    with pytest.raises(AsrError, match="out of memory"):
-        workers.submit(job, range(11), 0).result()
+@pytest.mark.parametrize("lost", ["workers", "scheduler"])
+def test_a_lost_cluster_is_a_clear_error_and_the_work_is_kept(tiny, monkeypatch, recwarn, lost):
+    from distributed import LocalCluster
+
+    monkeypatch.setattr("asr.transcription.cluster.PATIENCE_SECONDS", 2)
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **CLUSTER) as cluster:
+        recognizer = asr.load("tiny", device="cpu", cluster=cluster.scheduler_address)
+        large = [clip("weather")] * 50  # over 10 MB in one batch
+        interrupted = recognizer.transcribe_many(large * 8, resume="kept", language="en")
+        assert all(next(interrupted).text for _ in large)
+        cluster.scale(0) if lost == "workers" else cluster.close()
+        with pytest.raises(AsrError, match="cluster at .* was lost"):
+            list(interrupted)
+        recognizer.close()
+    assert not [each for each in recwarn if "large" in str(each.message)]
+    assert any(path.stat().st_size for path in (cache_folder() / "journals").iterdir())
 
 
 def test_cluster_equals_a_local_run_though_a_worker_is_killed(tiny_exact, samples):
@@ -90,10 +107,9 @@ def test_cluster_equals_a_local_run_though_a_worker_is_killed(tiny_exact, sample
 
     paths = sorted(Path(samples).glob("[c-h]*.flac"))
     expected = [result.text for result in tiny_exact.transcribe_many(paths)]
-    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **settings) as cluster, Client(cluster) as client:
+    with LocalCluster(n_workers=2, **CLUSTER) as cluster, Client(cluster) as client:
         recognizer = asr.load("tiny", exact=True, device="cpu", cluster=cluster.scheduler_address)
-        processes, submit = client.run(os.getpid), recognizer.workers.submit
+        processes, submit = client.run(os.getpid), recognizer.batcher.workers.submit
 
         def submit_and_kill(*arguments, **keywords):
             future = submit(*arguments, **keywords)
@@ -103,7 +119,7 @@ def test_cluster_equals_a_local_run_though_a_worker_is_killed(tiny_exact, sample
                     processes.clear()
             return future
 
-        recognizer.workers.submit = submit_and_kill
+        recognizer.batcher.workers.submit = submit_and_kill
         assert [result.text for result in recognizer.transcribe_many(paths)] == expected
         assert not processes
         arguments = samples / "harbour.flac", "Gulls wheeled over the quay"

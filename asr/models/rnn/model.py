@@ -15,14 +15,14 @@ from asr.audio import SAMPLE_RATE
 from asr.audio.features import HOP
 from asr.errors import AsrError
 from asr.models.checkpoints import Checkpoint
-from asr.models.interface import Encoding
+from asr.models.interface import Encoding, Span, TokenTimes
 from asr.models.precision import Precision
 from asr.models.rnn.ctc import CtcPrefixes
 from asr.models.rnn.network import Network, Shape, State, features, padding_bias
-from asr.models.tokenizer import Tokenizer
-from asr.search import Objective
+from asr.models.token_times import times_from_attention
+from asr.models.tokenizer import ByteLevelTokenizer, Tokenizer
+from asr.search import LOOP_TOKENS, Hypothesis, Objective
 
-_LOOP_TOKENS = 40
 _BATCH_BYTES = 256 << 20  # for one batch's CTC tables
 _BATCH_WINDOWS = 64
 
@@ -33,20 +33,23 @@ def read_shape(config: dict[str, Any]) -> Shape:
 
 def read_objective(config: dict[str, Any]) -> Objective:
     end = config["tokens"] - 1
-    return Objective(end, end, max_tokens=config["max_tokens"], loop_tokens=_LOOP_TOKENS)
+    return Objective(end, end, max_tokens=config["max_tokens"], loop_tokens=LOOP_TOKENS)
 
 
 class Rnn:
     """It is small enough to compute in float32, whatever the precision."""
 
-    translates = False
+    tasks: tuple[str, ...] = ("transcribe",)
+    detects_language = False
+    longest_window = 30.0
 
     def __init__(self, checkpoint: Checkpoint, precision: Precision, exact: bool) -> None:
         config = checkpoint.json("config.json")
         self._shape, self._device = read_shape(config), precision.device
-        self.tokenizer = Tokenizer(checkpoint.tokenizer())
+        self.tokenizer: Tokenizer = ByteLevelTokenizer(checkpoint.tokenizer())
         self.objective = read_objective(config)
         self.languages: tuple[str, ...] = (config["language"],)
+        self.default_language: str | None = config["language"]
         self.frame_seconds = math.prod(self._shape.strides) * HOP / SAMPLE_RATE
         self.ctc_share: float = config["ctc_share"]
         self.network = Network(self._shape, config["tokens"])
@@ -84,13 +87,16 @@ class RnnMemory:
         self.audio, self.first_state = model.network.decoder.begin(states)
         self.ctc_logits: Tensor = model.network.ctc(states)
 
-    def identify(self) -> tuple[np.ndarray, np.ndarray]:
+    def no_speech(self, best: Sequence[Hypothesis]) -> np.ndarray:
         # No speech is the empty text.
         start = torch.full((len(self.frames),), self.model.objective.start)
         first = RnnDecoder(self).advance(start).softmax(1)
-        return np.ones((len(self.frames), 1)), first[:, self.model.objective.end].cpu().numpy()
+        return first[:, self.model.objective.end].cpu().numpy()
 
-    def decoder(self, languages: Sequence[str], task: str) -> "RnnDecoder":
+    def languages(self, spans: Sequence[Span] | None = None) -> np.ndarray:
+        return np.ones((len(self.frames if spans is None else spans), 1))
+
+    def decoder(self, languages: Sequence[str | None], task: str) -> "RnnDecoder":
         return RnnDecoder(self)
 
 
@@ -126,9 +132,11 @@ class RnnDecoder:
         if self._ctc is not None:
             self._ctc.select(parents)
 
-    def attention(self, item: int, rows: Sequence[int]) -> np.ndarray:
+    def token_times(self, item: int, hypothesis: Hypothesis) -> TokenTimes:
+        rows = hypothesis.rows[:-1]
         weights = torch.stack([self._weights[step][row] for step, row in enumerate(rows)])
-        return weights[:, : self._memory.frames[item]].float().cpu().numpy()
+        attention = weights[:, : self._memory.frames[item]].float().cpu().numpy()
+        return times_from_attention(attention, self._memory.model.frame_seconds)
 
     def _product(self, rows: Tensor, matrices: Tensor) -> Tensor:
         """As weighted sums of a table's lines, so that no window's matrix is copied for a beam."""

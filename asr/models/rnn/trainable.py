@@ -11,7 +11,7 @@ from torch import Tensor
 
 from asr.models.rnn.model import read_objective, read_shape
 from asr.models.rnn.network import Network, features, padding_bias
-from asr.models.tokenizer import Tokenizer
+from asr.models.tokenizer import ByteLevelTokenizer, Tokenizer
 from asr.models.trainable import Example, teacher_tokens, token_loss
 
 _CAP_SECONDS = 60  # a window may hold as many tokens as this much speech does on average
@@ -37,7 +37,7 @@ class TrainableRnn:
         """`settings` are a config's [rnn] table and its language; `texts` last `seconds` in all."""
         learned = learn_tokenizer(texts, settings["merges"])
         self.files = {"tokenizer.json": learned.to_str()}
-        self.tokenizer = Tokenizer(learned)
+        self.tokenizer: Tokenizer = ByteLevelTokenizer(learned)
         count = sum(len(self.tokenizer.encode(text)) + 1 for text in texts)
         self.config = {
             "model_type": "rnn",

@@ -12,10 +12,9 @@ from asr.errors import AsrError
 from asr.models.checkpoints import Checkpoint
 from asr.models.layout import CONFIG, GENERATION
 from asr.models.whisper.language_table import CODE_OF_NAME, CODES
-from asr.search import Objective
+from asr.search import LOOP_TOKENS, Objective
 
 MAX_TOKENS = 224  # half of the context, which is as much text as Whisper was trained to write
-LOOP_TOKENS = 40
 
 _TIMESTAMPS = 1501
 _ENGLISH_ONLY_END = 50256  # the end token of the .en models' vocabulary

@@ -11,14 +11,15 @@ from asr.errors import UsageError
 from asr.files import read_text
 from asr.models.checkpoints import Checkpoint
 from asr.models.kernels import Linear
+from asr.models.layers import attend, pad_biases
 from asr.models.layout import PROCESSOR_FILES
-from asr.models.tokenizer import Tokenizer
+from asr.models.tokenizer import ByteLevelTokenizer, Tokenizer
 from asr.models.trainable import Example, teacher_tokens, token_loss
-from asr.models.whisper.network import AudioEncoder, TextDecoder, attend, pad_biases
+from asr.models.weights import fused_bias, fused_weight
+from asr.models.whisper.network import EMBEDDING, AudioEncoder, text_decoder
 from asr.models.whisper.prompts import Prompts
-from asr.models.whisper.weights import EMBEDDING, fused_bias, fused_weight
 
-_OUTPUT = "proj_out.weight"
+_EMBEDDING, _OUTPUT = f"{EMBEDDING}.weight", "proj_out.weight"
 _SINUSOIDS = "model.encoder.embed_positions.weight"
 
 
@@ -32,7 +33,7 @@ class TrainableWhisper:
             checkpoint.folder / name for name in (*checkpoint.tokenizer_files(), *PROCESSOR_FILES)
         ]
         self.files = {path.name: read_text(path) for path in paths if path.is_file()}
-        self.tokenizer = Tokenizer(checkpoint.tokenizer())
+        self.tokenizer: Tokenizer = ByteLevelTokenizer(checkpoint.tokenizer())
 
         prompts = Prompts(checkpoint)
         if language not in (known := tuple(prompts.language_tokens) or ("en",)):
@@ -46,20 +47,25 @@ class TrainableWhisper:
             for name in checkpoint.names()
         }
         # transformers would tie such a copy to the embedding again, whatever it had learned.
-        if _OUTPUT in self.tensors and self.tensors[_OUTPUT].equal(self.tensors[EMBEDDING]):
+        if _OUTPUT in self.tensors and self.tensors[_OUTPUT].equal(self.tensors[_EMBEDDING]):
             del self.tensors[_OUTPUT]
         for name, tensor in self.tensors.items():
             tensor.requires_grad_(name != _SINUSOIDS)
         self._device = device
         self._encoder = AudioEncoder(self, self.config, sparse=True)
-        self._decoder = TextDecoder(self, self.config)
+        self._decoder = text_decoder(self, self.config)
 
     def tensor(self, name: str) -> Tensor:
         return self.tensors[name]
 
-    def linear(self, *layers: str) -> Linear:
+    table = tensor
+
+    def has(self, name: str) -> bool:
+        return name in self.tensors
+
+    def linear(self, *layers: str, outliers: bool = False, quantize: bool = True) -> Linear:
         return lambda inputs: F.linear(
-            inputs, fused_weight(self.tensor, layers), fused_bias(self.tensor, layers)
+            inputs, fused_weight(self.tensor, layers), fused_bias(self, layers)
         )
 
     def features(self, samples: Tensor) -> Tensor:
@@ -69,7 +75,7 @@ class TrainableWhisper:
         mixed = self._device.type == "cuda" and torch.cuda.is_bf16_supported(False)
         with torch.autocast("cuda", torch.bfloat16, enabled=mixed):
             inputs, targets = teacher_tokens(batch, self._prompt, self.objective.end, self._device)
-            output = self.tensors.get(_OUTPUT, self.tensors[EMBEDDING])
+            output = self.tensors.get(_OUTPUT, self.tensors[_EMBEDDING])
             return token_loss(self._states(batch, inputs), targets, output, None, smoothing)
 
     def _states(self, batch: Sequence[Example], tokens: Tensor) -> Tensor:

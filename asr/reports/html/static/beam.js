@@ -28,7 +28,7 @@ function beamDrawing({ first_step: firstStep, before, steps }) {
     });
   });
   const size = { width: x(steps.length) - 20, height: y(Math.max(...steps.map((each) => each.length))) + 2 };
-  const key = [["both", "both texts"], ["reference", "mended"], ["hypothesis", "as written"], ["dropped", "dropped"]];
+  const key = [["both", "both texts"], ["reference", "fixed"], ["hypothesis", "as written"], ["dropped", "dropped"]];
   return [
     html("p", { class: "note" }, before.trim() ? `After “${before.trim()}”. ` : "From the start. ",
       "Numbers are sums so far. ", key.map(([name, label]) => html("span", { class: `key ${name}` }, label))),

@@ -10,7 +10,7 @@ function tokenChart({ mended, rival, columns }) {
     html("small", {}, fixed(token.logprob, 2), token.bonus && ` ${signed(token.bonus, 1)} bonus`),
   ]);
   const rows = [["mended", mended], ["rival", rival]].map(([name, scored], side) => html("tr", { class: name },
-    html("th", {}, side ? "Left wrong" : "Mended",
+    html("th", {}, side ? "Left wrong" : "Fixed",
       html("small", {}, `score ${fixed(scored.score, 3)}`),
       html("small", {}, `log P ${fixed(scored.logprob, 2)}`)),
     columns.map((column) => cell(scored.tokens[column[side]], column[2]))));

@@ -19,17 +19,20 @@ if TYPE_CHECKING:
 _FLAGS = [
     click.option(
         "--model",
-        default="small",
+        default="auto",
         show_default=True,
-        help="tiny, base, small, turbo, base.en and so on, a Hugging Face id, or a folder.",
+        help="auto chooses by the language. Or canary, parakeet, a Whisper (tiny, base, small, "
+        "turbo, base.en and so on), a Hugging Face id, or a folder.",
     ),
-    click.option("--language", metavar="CODE", help="Such as en or de.  [default: detected]"),
+    click.option(
+        "--language",
+        metavar="CODE",
+        help="Such as en or German. A list, fr,de, limits detection.  [default: detected]",
+    ),
     click.option(
         "--task",
         type=click.Choice(["transcribe", "translate"]),
-        default=Options.task,
-        show_default=True,
-        help="Translation is into English.",
+        help="Translation is into English.  [default: transcribe]",
     ),
     click.option(
         "--beam-size", default=Options.beam_size, show_default=True, help="1 is greedy search."
@@ -43,7 +46,7 @@ _FLAGS = [
     click.option(
         "--vocabulary",
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        help="Names and terms to favour, one a line.",
+        help="A file that lists names and terms to favour.",
     ),
     click.option(
         "--speech-detection/--no-speech-detection",
@@ -53,7 +56,7 @@ _FLAGS = [
     click.option(
         "--exact",
         is_flag=True,
-        help="float32, the full 30 s encoder, and no pruning but the beam width.",
+        help="float32, and no shortcut but the beam width.",
     ),
     click.option("--device", help="cpu, cuda, cuda:1 or mps.  [default: cuda if present]"),
     click.option(
@@ -74,6 +77,10 @@ class Decoding:
     loading: dict[str, Any]
     options: dict[str, Any]
 
+    @property
+    def task(self) -> str:
+        return self.options.get("task", Options.task)
+
     def load(self) -> Recognizer:
         from asr.transcription.recognizer import load
 
@@ -90,12 +97,15 @@ def decoding_flags(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def gather(**arguments: Any) -> None:
         from asr.files import read_text
+        from asr.text.terms import read_terms
 
         loading = {name: arguments.pop(name) for name in _LOADING}
         names = [field.name for field in fields(Options) if field.name in arguments]
         options = {name: arguments.pop(name) for name in names}
+        if options["task"] is None:  # a checkpoint may have a default of its own
+            del options["task"]
         path = options["vocabulary"]
-        options["vocabulary"] = tuple(read_text(path).splitlines()) if path else ()
+        options["vocabulary"] = read_terms(read_text(path)) if path else ()
         Options(**options)  # a wrong value is refused before any model loads
         command(decoding=Decoding(loading, options), **arguments)
 

@@ -11,12 +11,15 @@ from torch.nn.utils.rnn import pad_sequence
 
 from asr.models.interface import Encoding
 from asr.models.kernels import ROW_TRAILER, quantize_rows, weighted_row_sums
-from asr.models.whisper.network import CrossAttention, TextDecoder, attend, pad_biases
+from asr.models.layers import CrossAttention, TextDecoder, attend, pad_biases
 
 
 class AudioKeys(Protocol):
-    def attention_for(self, items: np.ndarray) -> CrossAttention:
-        """Attention for queries [rows, tokens, width]. `items` has the window of each in turn."""
+    def attention_for(self, items: np.ndarray, mask: Tensor | None = None) -> CrossAttention:
+        """Attention for queries [rows, tokens, width]. `items` has the window of each in turn.
+
+        `mask` [queries, positions of the longest window] is added to the logits.
+        """
 
     def logits(self, item: int, layer: int, head: int, queries: Tensor) -> Tensor:
         """One head's unscaled logits [tokens, positions] for its queries [tokens, head size]."""
@@ -31,7 +34,7 @@ class FloatKeys:
         self._memory = [layer.memorize(states) for layer in decoder.layers]
         self._bias = pad_biases([encoding.bias for encoding in encodings])
 
-    def attention_for(self, items: np.ndarray) -> CrossAttention:
+    def attention_for(self, items: np.ndarray, mask: Tensor | None = None) -> CrossAttention:
         # Windows are batched in order of length, so those still decoding are mostly adjacent.
         windows = slice(items.min(), items.max() + 1)
         order = np.argsort(items, kind="stable")
@@ -39,11 +42,15 @@ class FloatKeys:
         ranks[order] = np.arange(len(items)) - np.searchsorted(items[order], items[order])
         shape = (windows.stop - windows.start, ranks.max() + 1)
         places = torch.from_numpy((items - windows.start) * shape[1] + ranks).to(self._bias.device)
+        bias = self._bias[windows]
+        if mask is not None:
+            masks = mask.new_zeros(shape[0] * shape[1], mask.shape[1]).index_copy_(0, places, mask)
+            bias = bias[:, None] + masks.view(*shape, -1)
 
         def attention(layer: int, queries: Tensor) -> Tensor:
             grid = queries.new_zeros(shape[0] * shape[1], queries.shape[2])
             grid = grid.index_copy_(0, places, queries.flatten(0, 1)).view(*shape, -1)
-            attended = attend(grid, self._memory[layer][windows], self._heads, self._bias[windows])
+            attended = attend(grid, self._memory[layer][windows], self._heads, bias)
             return attended.flatten(0, 1)[places].view(queries.shape)
 
         return attention
@@ -63,9 +70,9 @@ def _transposed(matrices: Tensor) -> Tensor:
 class ByteKeys:
     """Keys and values in 8 bits. With few beams, a step's time is the time to read them.
 
-    Both products are weighted sums of table rows. A tile of rows holds one head over a block of
-    positions, as many as a head has dimensions. A value row is one position. A key row is one
-    dimension, which also gives each dimension its own range, as keys need.
+    Logits and outputs are both weighted sums of table rows. A tile of rows holds one head over a
+    block of positions, as many as a head has dimensions. A value row is one position. A key row is
+    one dimension, which also gives each dimension its own range, as keys need.
     """
 
     def __init__(self, decoder: TextDecoder, encodings: Sequence[Encoding]) -> None:
@@ -93,11 +100,13 @@ class ByteKeys:
         tiles = self._tables.narrow(2, self._firsts[item], self._heads * self._blocks[item])
         return tiles.unflatten(2, (self._heads, -1))
 
-    def attention_for(self, items: np.ndarray) -> CrossAttention:
+    def attention_for(self, items: np.ndarray, mask: Tensor | None = None) -> CrossAttention:
         size, blocks = self._size, self._blocks[items]
-        padded = self._bias[torch.from_numpy(items), : blocks.max() * size]
-        padded = padded.repeat(1, self._heads).view(-1, size)
-        # Only the softmax needs windows of equal length. The products read no tile of padding.
+        padded = self._bias[torch.from_numpy(items)]
+        if mask is not None:
+            padded[:, : mask.shape[1]] += mask
+        padded = padded[:, : blocks.max() * size].repeat(1, self._heads).view(-1, size)
+        # Only the softmax needs windows of equal length. The sums read no tile of padding.
         filled = np.arange(blocks.max()) < blocks[:, None, None]
         row, head, block = np.nonzero(filled.repeat(self._heads, 1))
         asker = row * self._heads + head

@@ -1,4 +1,4 @@
-"""Watching a search, to see where it loses a text and what it keeps instead."""
+"""Tracking a search, to see where it loses a text and what it keeps instead."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from asr.diagnosis.results import BeamDrawing, BeamNode, Fall
+from asr.diagnosis.results import BeamDrawing, BeamNode, Pruned
 from asr.search import Step
 from asr.search.forcing import Tokens
 
@@ -23,14 +23,14 @@ def shared_length(first: Tokens, second: Tokens) -> int:
 
 
 @dataclass
-class Watch:
+class TrackedText:
     """A text to follow through one item's search. Both texts include the end token."""
 
     item: int
     reference: Tokens
     hypothesis: Tokens
     labels: Sequence[str]  # the text of each of the reference's tokens
-    fall: Fall | None = None
+    fall: Pruned | None = None
     steps: list[dict[Tokens, BeamNode]] = field(default_factory=list)  # by each node's prefix
 
     @property
@@ -46,28 +46,30 @@ class Watch:
         return BeamDrawing(self.first_drawn, "".join(self.labels[: self.first_drawn]), steps)
 
 
-class Watcher:
+class BeamTracker:
     """An observer for `beam_search`. `label` gives the text of a prefix's last token."""
 
-    def __init__(self, watches: Sequence[Watch], end: int, label: Callable[[Tokens], str]) -> None:
+    def __init__(
+        self, tracked: Sequence[TrackedText], end: int, label: Callable[[Tokens], str]
+    ) -> None:
         self._end, self._label = end, label
-        self._watches = defaultdict(list)
-        for watch in watches:
-            self._watches[watch.item].append(watch)
+        self._texts = defaultdict(list)
+        for text in tracked:
+            self._texts[text.item].append(text)
 
     def __call__(self, step: Step) -> None:
         for item in np.unique(step.prefixes.items).tolist():
-            for watch in self._watches[item]:
-                lost = None if watch.fall else self._follow(watch, step)
-                if watch.first_drawn <= step.prefixes.length <= watch.parting + _DRAWN_AFTER:
-                    self._draw(watch, step, lost)
+            for text in self._texts[item]:
+                lost = None if text.fall else self._follow(text, step)
+                if text.first_drawn <= step.prefixes.length <= text.parting + _DRAWN_AFTER:
+                    self._draw(text, step, lost)
 
-    def _follow(self, watch: Watch, step: Step) -> float | None:
+    def _follow(self, text: TrackedText, step: Step) -> float | None:
         """Note the text's fall if it is at this step. Returns its sum if the beam had no room."""
         index = step.prefixes.length
-        rows = np.flatnonzero(step.prefixes.items == watch.item)
-        [row] = rows[(step.prefixes.tokens[rows] == watch.reference[:index]).all(1)]
-        token = watch.reference[index]
+        rows = np.flatnonzero(step.prefixes.items == text.item)
+        [row] = rows[(step.prefixes.tokens[rows] == text.reference[:index]).all(1)]
+        token = text.reference[index]
         chosen = (step.candidates.rows[:, -1] == row) & (step.candidates.tokens[:, -1] == token)
         if step.live[chosen].any():
             return None
@@ -78,13 +80,13 @@ class Watcher:
             rules = [name for name, dropped in step.dropped.items() if dropped[chosen].any()]
             rule = "finished" if token == self._end else rules[0]
         rank = 1 + int((sums > total).sum())
-        watch.fall = Fall(index, watch.labels[index], rank, float(sums.max()) - total, rule)
+        text.fall = Pruned(index, text.labels[index], rank, float(sums.max()) - total, rule)
         return total if rule == "width" else None
 
-    def _draw(self, watch: Watch, step: Step, lost: float | None) -> None:
+    def _draw(self, text: TrackedText, step: Step, lost: float | None) -> None:
         length = step.candidates.length
-        parents = list(watch.steps[-1]) if watch.steps else []
-        texts = watch.reference[:length], watch.hypothesis[:length]
+        parents = list(text.steps[-1]) if text.steps else []
+        texts = text.reference[:length], text.hypothesis[:length]
 
         def node(prefix: Tokens, total: float, rank: int, kept: bool) -> BeamNode:
             parent = parents.index(prefix[:-1]) if prefix[:-1] in parents else None
@@ -92,11 +94,11 @@ class Watcher:
             return BeamNode(self._label(prefix), total, rank, parent, kept, *on_texts)
 
         nodes = {}
-        for rank, row in enumerate(np.flatnonzero(step.candidates.items == watch.item), 1):
+        for rank, row in enumerate(np.flatnonzero(step.candidates.items == text.item), 1):
             prefix = tuple(step.candidates.tokens[row].tolist())
             if rank <= _DRAWN_NODES or prefix in texts:
                 kept = bool(step.live[row]) or prefix[-1] == self._end
                 nodes[prefix] = node(prefix, float(step.candidates.totals[row]), rank, kept)
-        if lost is not None and watch.fall is not None:
-            nodes[texts[0]] = node(texts[0], lost, watch.fall.rank, kept=False)
-        watch.steps.append(nodes)
+        if lost is not None and text.fall is not None:
+            nodes[texts[0]] = node(texts[0], lost, text.fall.rank, kept=False)
+        text.steps.append(nodes)

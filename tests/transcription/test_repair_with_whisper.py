@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asr.transcription.loops import without_loop
-from asr.transcription.word_times import token_boundaries
+from asr.models.token_times import token_boundaries
 from tests.signals import EASY, clip, errors, said, silence
 
 RECORDING = np.concatenate([part for name in EASY for part in (clip(name), silence(0.4))])
@@ -23,7 +22,7 @@ def sabotage(tiny, monkeypatch):
     def install(token, from_step, over_seconds):
         def faulty_attend(encodings):
             memory = attend(encodings)
-            if max(each.frames for each in encodings) * model.frame_seconds <= over_seconds:
+            if max(each.frames for each in encodings) * model.parts.frame_seconds <= over_seconds:
                 return memory
             decoder, steps = memory.decoder(["en"] * len(encodings), "transcribe"), []
             advance = decoder.advance
@@ -58,20 +57,13 @@ def test_a_loop_that_persists_is_reported_and_not_printed(tiny, sabotage):
     sabotage(*tiny.engine.model.tokenizer.encode(" ha"), from_step=2, over_seconds=0)
     result = tiny.transcribe(clip("weather"))
     assert "ha ha" not in result.text
-    assert "repeated itself or ran on at 0:00:00" in result.warnings[0]
+    assert "repeated itself or ran on from 0:00:00" in result.warnings[0]
 
 
 def test_speech_too_dense_for_the_length_cap_is_finished(tiny, monkeypatch):
     model = tiny.engine.model
     monkeypatch.setattr(model, "objective", replace(model.objective, max_tokens=32))
     assert errors(said(*EASY), tiny.transcribe(RECORDING).text) <= 1
-
-
-def test_only_a_loop_is_removed():
-    assert without_loop((1, 2, *(3, 4) * 9, 3)) == (1, 2, 3, 4)
-    assert without_loop((1, *(5,) * 20, 9)) == (1, 5)
-    for tokens in ((1, 2) * 5, (1, 2, 3, 4, 9, 1, 2, 3, 4, 8, 8, 1, 2, 3, 4)):
-        assert without_loop(tokens) == tokens
 
 
 @given(st.integers(0, 10**6), st.integers(4, 9))

@@ -1,12 +1,10 @@
-"""Transcribing a test set while keeping what the encoder heard, to be decoded again."""
+"""Transcribing a test set while keeping what the encoder transcribed, to be decoded again."""
 
 import tempfile
-from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
@@ -16,19 +14,21 @@ from asr.evaluation.scoring import output_languages
 from asr.models.interface import Encoding
 from asr.text.normalizers import Normalizer, get_normalizer
 from asr.transcription.assembly import assemble
-from asr.transcription.batching import plan_batches
-from asr.transcription.decoding import DecodedWindow
-from asr.transcription.options import Progress
+from asr.transcription.options import OptionArguments, Options, Progress
+from asr.transcription.pipeline import Recording
 from asr.transcription.recognizer import Recognizer
-from asr.transcription.workers import Job, Result
-from asr.transcripts.transcript import Failure, Segment, Transcript
+from asr.transcription.results import DecodedWindow
+from asr.transcription.workers import Job
+from asr.transcripts.transcript import Failure, Transcript
+
+Result = TypeVar("Result")
 
 _POOLS = 3  # a batch's work depends on its errors, so each worker needs several to even that out
 _WINDOWS_IN_MEMORY = 40  # of one recording; the encodings of further ones wait on disk
 
 
 @dataclass(frozen=True)
-class Heard:
+class Transcribed:
     utterance: Utterance
     result: Transcript | Failure
     windows: list[DecodedWindow]  # those with words, with their encodings
@@ -46,29 +46,33 @@ class Heard:
         return start, start + duration
 
 
-def listen(
+def transcribe_set(
     recognizer: Recognizer,
     test_set: TestSet,
     normalizer: str,
     progress: Progress | None,
-    options: dict[str, Any],
-) -> Iterator[list[Heard]]:
+    options: OptionArguments,
+) -> Iterator[list[Transcribed]]:
     """The utterances in order, through the path of `transcribe`, enough at a time for batches."""
-    checked, settings = recognizer.check(**options), recognizer.settings(**options)
+    checked = recognizer.check(**options)
     get_normalizer(normalizer)  # a wrong name is refused before the work
-    languages = output_languages(test_set, checked.task, checked.language)
+    languages = output_languages(test_set, checked.task, checked.fixed_language)
     sources = [utterance.source for utterance in test_set.utterances]
     events = recognizer.decode(sources, checked, progress=progress, keep_encodings=True)
-    pool: list[Heard] = []
+    pool: list[Transcribed] = []
     windows: list[DecodedWindow] = []
     seconds = 0.0
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
 
-        def keep(index: int, window: DecodedWindow, segment: Segment) -> None:
-            path = Path(folder, f"{index}-{segment.id}")
-            windows.append(window if segment.id < _WINDOWS_IN_MEMORY else _on_disk(window, path))
+        def keeping_windows() -> Iterator[tuple[int, DecodedWindow | Recording]]:
+            for index, event in events:
+                if isinstance(event, DecodedWindow) and event.words:
+                    in_memory = len(windows) < _WINDOWS_IN_MEMORY
+                    path = Path(folder, f"{index}-{len(windows)}")
+                    windows.append(event if in_memory else _on_disk(event, path))
+                yield index, event
 
-        results = assemble(events, sources, settings, keep)
+        results = assemble(keeping_windows(), lambda: recognizer.describe(checked))
         for result, utterance, language in zip(
             results, test_set.utterances, languages, strict=True
         ):
@@ -77,9 +81,9 @@ def listen(
             if isinstance(result, Transcript):
                 said, _ = arrange(utterance, result.text, (), get_normalizer(normalizer, language))
                 utterance = replace(utterance, reference=said)
-            pool.append(Heard(utterance, result, kept, normalizer, language))
-            seconds += sum(window.end - window.start for window in kept)
-            if seconds >= _POOLS * recognizer.workers.pool_seconds:
+            pool.append(Transcribed(utterance, result, kept, normalizer, language))
+            seconds += sum(window.seconds for window in kept)
+            if seconds >= _POOLS * recognizer.batcher.workers.pool_seconds:
                 yield pool
                 pool, seconds = [], 0.0
         yield pool
@@ -93,28 +97,30 @@ def _on_disk(window: DecodedWindow, path: Path) -> DecodedWindow:
 
 
 def encoding_of(window: DecodedWindow) -> Encoding:
-    assert window.encoding is not None, "`listen` keeps encodings"
+    assert window.encoding is not None, "`transcribe_set` keeps encodings"
     return window.encoding
 
 
 def in_batches(
     recognizer: Recognizer,
-    job: Job[Result],
+    function: Callable[..., Sequence[Result]],
     tasks: Sequence[Any],
     windows: Sequence[DecodedWindow],
-    width: int,
-    *arguments: Any,
+    options: Options,
+    *arguments: Hashable,
 ) -> list[Result]:
-    """Each task's result, from `job(engine, tasks, *arguments)` on tasks with like windows."""
-    lengths = [[window.end - window.start] for window in windows]
-    workers = recognizer.workers
-    results: dict[int, Result] = {}
-    running: deque[tuple[list[int], Future[list[Result]]]] = deque()
-    batches = plan_batches(recognizer.engine.model, lengths, width, workers.count)
-    for batch in batches:
-        chosen = [tasks[index] for index in batch]
-        running.append((batch, workers.submit(job, chosen, *arguments, alone=len(tasks) == 1)))
-        while len(running) > (0 if batch is batches[-1] else 2 * workers.count):
-            done, future = running.popleft()
-            results.update(zip(done, future.result(), strict=True))
-    return [results[index] for index in range(len(tasks))]
+    """Each task's result, from `function(engine, tasks, options, *arguments)`.
+
+    A task goes to the model that wrote its window.
+    """
+    jobs = [Job(function, window.model or "", options, arguments) for window in windows]
+    batcher, futures = recognizer.batcher, {}
+    try:
+        for index in sorted(range(len(tasks)), key=lambda index: -windows[index].seconds):
+            futures[index] = batcher.submit(jobs[index], tasks[index], windows[index].seconds, None)
+        for job in dict.fromkeys(jobs):
+            batcher.flush(job, last=True)
+        return [futures[index].result() for index in range(len(tasks))]
+    finally:
+        for future in futures.values():
+            future.cancel()

@@ -1,0 +1,1 @@
+"""NVIDIA's Canary: a FastConformer encoder and an attention decoder."""

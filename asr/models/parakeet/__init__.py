@@ -1,0 +1,1 @@
+"""NVIDIA's Parakeet: a FastConformer encoder and a token-and-duration transducer."""

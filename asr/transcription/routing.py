@@ -1,0 +1,46 @@
+"""Which job each window of a run goes to, given what is known of its language."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from asr.transcription.decoding import decode_windows
+from asr.transcription.detection import detect_languages
+from asr.transcription.languages import likeliest, normalized
+from asr.transcription.options import Options
+from asr.transcription.workers import Job
+
+# The main model is used only if the speech is this likely to be in one of its languages. It would
+# write nonsense for another, while the other model knows the main one's languages too.
+_MAIN_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Router:
+    options: Options
+    model_for: Callable[[str, str], str]  # from a language and a task
+    languages: Sequence[str]  # that the speech may be in
+    detector: str  # the model that detects the language, where that decides between models
+    keep_encodings: bool = False
+
+    @property
+    def main_model(self) -> str:
+        return self.model_for(self.languages[0], self.options.task)
+
+    def first_job(self, known: Mapping[str, float] | None) -> Job:
+        """Decode at once, unless the choice of a model waits for the language."""
+        if known is not None:
+            return self.decoding_job(known)
+        if len({self.model_for(code, self.options.task) for code in self.languages}) > 1:
+            return Job(detect_languages, self.detector, self.options)
+        return self.decoding_job({})
+
+    def decoding_job(self, scores: Mapping[str, float]) -> Job:
+        """For speech with these log-probabilities of languages, or none if nothing is known."""
+        shares: Counter[str] = Counter()
+        for code, probability in normalized(scores).items() if scores else ():
+            shares.update({self.model_for(code, self.options.task): probability})
+        main = self.main_model
+        is_main = not scores or shares.pop(main, 0) >= _MAIN_SHARE
+        model = main if is_main else likeliest(shares)
+        return Job(decode_windows, model, self.options, (self.keep_encodings,))
