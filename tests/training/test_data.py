@@ -15,7 +15,7 @@ from asr.cli.main import cli
 from asr.errors import UsageError
 from asr.training.batches import Draw, Examples, plan_epoch
 from asr.training.config import Augmentation, Data, read_config
-from asr.training.corpus import Speech, read_split
+from asr.training.corpus import Speech, model_input, read_split
 from tests.training.small_runs import SAMPLES, UNAUGMENTED, write_set
 
 RECIPES = Path(__file__).parents[2] / "recipes"
