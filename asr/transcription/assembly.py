@@ -126,7 +126,7 @@ class _TranscriptBuilder:
 def merge_channels(channels: Mapping[str, Transcript]) -> Transcript:
     """One transcript of labelled segments in order of time, from a transcript of each channel."""
     labelled = (
-        replace(segment, channel=label)
+        replace(segment.with_speaker(label), channel=label)
         for label, transcript in channels.items()
         for segment in transcript.segments
     )

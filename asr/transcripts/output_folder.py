@@ -100,7 +100,13 @@ class OutputFolder:
             self._note(f"{recording.source.name}: {'skipped; ' * (not missing)}kept {kept}{hint}")
         return Outputs(recording, usual, stems, missing)
 
-    def write(self, outputs: Outputs, transcript: Transcript) -> None:
+    def write(
+        self,
+        outputs: Outputs,
+        transcript: Transcript,
+        render: Callable[[Transcript, str, str], str] = render,
+    ) -> None:
+        """`render` makes a file's text from the transcript, the format and the recording's name."""
         recording = outputs.recording
         for each in outputs.formats:
             text = render(transcript, each, recording.source.name)

@@ -1,7 +1,8 @@
 """What a transcription returns. Times are seconds from the start of the recording."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any
 
 
@@ -11,11 +12,12 @@ class Word:
     start: float
     end: float
     probability: float
+    speaker: str | None = None  # that of its segment
 
 
 @dataclass(frozen=True)
 class Segment:
-    """A sentence, or a turn of speech that has no full stop."""
+    """A sentence, or a turn of speech that has no full stop. It has one speaker."""
 
     id: int
     start: float
@@ -23,8 +25,19 @@ class Segment:
     text: str
     avg_logprob: float
     words: tuple[Word, ...]
-    channel: str | None = None
+    channel: str | None = None  # the label of its channel, where channels were transcribed apart
     language: str | None = None
+    speaker: str | None = None  # known from the voice, or from the channel
+
+    @property
+    def label(self) -> str | None:
+        """The name that every format shows for the segment."""
+        return self.speaker or self.channel
+
+    def with_speaker(self, speaker: str | None) -> "Segment":
+        """The segment with this speaker on it and on each of its words."""
+        words = tuple(replace(word, speaker=speaker) for word in self.words)
+        return replace(self, speaker=speaker, words=words)
 
 
 @dataclass(frozen=True)
@@ -58,6 +71,14 @@ class Failure:
 
     name: str
     cause: str
+
+
+def turns(transcript: Transcript) -> Iterator[tuple[str | None, list[Segment]]]:
+    """Each turn's label and its segments that have text, in the order spoken."""
+    spoken = [segment for segment in transcript.segments if segment.text.strip()]
+    spoken.sort(key=lambda segment: segment.start)
+    for label, segments in groupby(spoken, key=lambda segment: segment.label):
+        yield label, list(segments)
 
 
 def join_models(names: Iterable[str | None]) -> str:

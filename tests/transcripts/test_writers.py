@@ -90,6 +90,56 @@ def test_channels_are_printed_in_the_order_spoken():
     assert text == "A: Any pain?\n\nB: No.\n\nA: Good.\n"
 
 
+def conversation():
+    whole = transcript(
+        spoken("Any pain?"), spoken("No.", 0.1), spoken("Good.", 0.1), spoken("Bye.", 3700)
+    )
+    names = ["Dr Lee", "Ben", "Dr Lee", "Dr Lee"]
+    return replace(whole, segments=tuple(map(Segment.with_speaker, whole.segments, names)))
+
+
+def test_each_turn_has_its_own_paragraph_cue_and_row():
+    assert render(conversation(), "txt", timestamps=True) == (
+        "[00:00:00] Dr Lee: Any pain?\n\n[00:00:00] Ben: No.\n\n"
+        "[00:00:01] Dr Lee: Good.\n\n[01:01:41] Dr Lee: Bye.\n"
+    )
+    assert render(conversation(), "tsv").splitlines()[:4] == [
+        "start\tend\ttext\tspeaker",
+        "0\t700\tAny pain?\tDr Lee",
+        "700\t1100\tNo.\tBen",
+        "1100\t1900\tGood.\tDr Lee",
+    ]
+
+
+def test_rttm_has_a_line_for_each_stretch_of_speech():
+    assert render(conversation(), "rttm", "calls/first visit.mp3").splitlines() == [
+        "SPEAKER first_visit 1 0.000 0.600 <NA> <NA> Dr_Lee <NA> <NA>",
+        "SPEAKER first_visit 1 0.700 0.300 <NA> <NA> Ben <NA> <NA>",
+        "SPEAKER first_visit 1 1.100 0.300 <NA> <NA> Dr_Lee <NA> <NA>",
+        "SPEAKER first_visit 1 3701.400 0.300 <NA> <NA> Dr_Lee <NA> <NA>",
+    ]
+    with pytest.raises(UsageError, match="--speakers"):
+        render(transcript(spoken("One.")), "rttm")
+
+
+@given(st.integers(16, 80), st.integers(1, 4), st.sampled_from([None, "Ann", "Dr Montgomery"]))
+def test_cues_keep_to_any_width_and_number_of_lines(width, lines, speaker):
+    whole = edited(transcript(spoken(LONG)), speaker=speaker)
+    blocks = render(whole, "srt", line_width=width, max_lines=lines).strip().split("\n\n")
+    cues = [block.splitlines()[2:] for block in blocks]
+    texts = [" ".join(cue).removeprefix(f"{speaker}: ") for cue in cues]
+    assert " ".join(texts) == LONG
+    for cue, text in zip(cues, texts, strict=True):
+        assert len(cue) <= lines
+        assert max(map(len, cue)) <= width or (lines == 1 and speaker and " " not in text)
+
+
+@pytest.mark.parametrize("shape", [{"line_width": 3}, {"max_lines": 0}, {"max_lines": 2.0}])
+def test_an_impossible_cue_shape_is_a_usage_error(shape):
+    with pytest.raises(UsageError, match="is from"):
+        render(transcript(spoken(LONG)), "srt", **shape)
+
+
 def test_an_unknown_format_is_a_usage_error():
     with pytest.raises(UsageError, match="docx"):
         render(transcript(spoken("One.")), "docx")
