@@ -4,13 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from asr.evaluation.comparison import Verdict, compare
 from asr.evaluation.results import Evaluation
+from asr.evaluation.uncertainty import Interval
 
 Fault = Literal["search", "model", "unscored"]
 FAULTS: tuple[Fault, ...] = ("search", "model", "unscored")
+Cause = Literal["search", "window", "style", "term", "reference", "hearing"]
+CAUSES: tuple[Cause, ...] = get_args(Cause)
+_EXAMPLES = 5  # of each cause
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ class BeamDrawing:
 
 @dataclass(frozen=True)
 class Error:
-    """One run of wrong words, judged by mending it alone."""
+    """One run of wrong words, judged by correcting it alone."""
 
     reference: str
     hypothesis: str
@@ -74,20 +78,25 @@ class Error:
     end: float
     margin: float | None = None  # `mended.score` less `rival.score`
     close: bool = False  # the margin is within the noise of the arithmetic
-    together: bool = False  # it wins only along with other errors, which `mended` mends too
+    together: bool = False  # it wins only along with other errors, which `mended` corrects too
     reason: str | None = None  # why it is unscored
     window: int | None = None  # an index into the utterance's `windows`
-    mended: Scored | None = None  # the window's text with this error mended, in its best spelling
+    mended: Scored | None = (
+        None  # the window's text with this error corrected, in its best spelling
+    )
     rival: Scored | None = None  # the best that is known of the texts which leave it wrong
     # For a model fault:
-    lost_tokens: tuple[Token, ...] = ()  # where the mended text lost most, in order
+    lost_tokens: tuple[Token, ...] = ()  # where the corrected text lost most, in order
     flips_at_alpha: float | None = None  # where, from 0 to 2, the two would tie
     # For a search fault:
     fall: Pruned | None = None
     widths_tried: tuple[int, ...] = ()
     mended_at_width: int | None = None
-    wins_instead: str | None = None  # the window's text at the widest beam, if none mended it
+    wins_instead: str | None = None  # the window's text at the widest beam, if none fixed it
     beam: BeamDrawing | None = field(default=None, repr=False)  # only where drawings are asked for
+    cause: Cause = "hearing"
+    evidence: str = ""  # for the cause, in one sentence
+    word_errors: int = 1  # the substitutions, deletions and insertions that it counts for
 
 
 @dataclass(frozen=True)
@@ -124,20 +133,65 @@ class UtteranceDiagnosis:
 
 @dataclass(frozen=True)
 class WiderBeam:
-    """What happened when every window was decoded again."""
+    """The wider beam among the cures, in the form that version 1 of the JSON has."""
 
     width: int
     wer: float | None
     cer: float | None
     errors: int
-    cost: float  # its search time over that of the width in use
+    cost: float  # its search work over that of the width in use
 
 
 @dataclass(frozen=True)
 class UnknownWord:
+    """A name or a rare word that the model missed."""
+
     word: str
-    missed: int  # in model faults
+    missed: int
     occurrences: int  # in the references
+
+
+@dataclass(frozen=True)
+class Example:
+    """An error, and where it is in the diagnosis."""
+
+    id: str  # of its utterance
+    index: int  # into that utterance's `errors`
+    error: Error
+
+    def to_json(self) -> dict[str, Any]:
+        names = ("reference", "hypothesis", "start", "end", "word_errors", "evidence")
+        return {"id": self.id, "index": self.index} | {n: getattr(self.error, n) for n in names}
+
+
+@dataclass(frozen=True)
+class RankedCause:
+    cause: Cause
+    errors: int  # runs of wrong words
+    word_errors: int
+    share: float  # of all word errors
+    examples: tuple[Example, ...]  # the worst first
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"examples": [each.to_json() for each in self.examples]}
+
+
+@dataclass(frozen=True)
+class Cure:
+    """Another setting that was tried, and what it did to the whole test set's error rate."""
+
+    kind: Literal["width", "exact", "vocabulary", "model"]
+    flags: tuple[str, ...]  # command-line words, to add to those of this run
+    wer: float | None
+    cer: float | None
+    interval: Interval | None  # 95%, of the main error rate
+    errors: int  # word errors
+    verdict: Verdict  # of a paired test against this run
+    cost: float  # a multiple of this run's
+    cost_unit: Literal["search work", "time"]  # search work is the prefixes that were extended
+    recommended: bool = False
+    share_tried: float = 1.0  # of the speech; the rest keeps its text
+    note: str = ""  # how it was tried, in a sentence or two, where that needs saying
 
 
 @dataclass(frozen=True)
@@ -149,12 +203,48 @@ class Diagnosis:
     # The hypothesis came from the user, so a verdict only says which text the model prefers:
     # "search" for the reference, and "model" for the hypothesis.
     given_hypothesis: bool = False
+    cures: tuple[Cure, ...] = ()  # the best first
+    vocabulary_file: str | None = None  # lists `unknown_words`, after the terms already in use
+    stronger_model: str | None = None  # one that is worth trying, and wasn't tried
+    # The words of the command that was diagnosed, such as ("data/test", "--model", "base").
+    arguments: tuple[str, ...] = ()
 
     @cached_property
     def summary(self) -> dict[Fault, int]:
         """How many errors have each fault."""
         counts = Counter(error.fault for each in self.utterances for error in each.errors)
         return {fault: counts[fault] for fault in FAULTS}
+
+    @cached_property
+    def ranked_causes(self) -> tuple[RankedCause, ...]:
+        """The causes that occur, by the word errors that they account for."""
+        groups = [self._examples(cause) for cause in CAUSES]
+        sizes = [sum(each.error.word_errors for each in group) for group in groups]
+        ranked = [
+            RankedCause(cause, len(group), size, size / max(1, sum(sizes)), _worst(group))
+            for cause, group, size in zip(CAUSES, groups, sizes, strict=True)
+            if group
+        ]
+        return tuple(sorted(ranked, key=lambda each: -each.word_errors))
+
+    @property
+    def causes(self) -> dict[Cause, int]:
+        """How many errors have each cause, in the order of `ranked_causes`."""
+        counts = {each.cause: each.errors for each in self.ranked_causes}
+        return counts | {cause: 0 for cause in CAUSES if cause not in counts}
+
+    @property
+    def doubtful_references(self) -> list[Example]:
+        """For a person to listen to. They count in the error rate like any other error."""
+        return self._examples("reference")
+
+    def _examples(self, cause: Cause) -> list[Example]:
+        return [
+            Example(utterance.id, index, error)
+            for utterance in self.utterances
+            for index, error in enumerate(utterance.errors)
+            if error.cause == cause
+        ]
 
     def to_json(self) -> dict[str, Any]:
         result = self.evaluation.to_json()
@@ -164,12 +254,26 @@ class Diagnosis:
         ]
         return {
             "summary": self.summary,
+            "causes": self.causes,
+            "ranked_causes": [each.to_json() for each in self.ranked_causes],
+            "cures": [asdict(cure) | {"flags": list(cure.flags)} for cure in self.cures],
+            "stronger_model": self.stronger_model,
+            "vocabulary_file": self.vocabulary_file,
+            "doubtful_references": [each.to_json() for each in self.doubtful_references],
             **result,
             "given_hypothesis": self.given_hypothesis,
             "wider_beam": self.wider_beam and asdict(self.wider_beam),
             "unknown_words": [asdict(word) for word in self.unknown_words],
             "utterances": utterances,
         }
+
+
+def _worst(examples: Sequence[Example]) -> tuple[Example, ...]:
+    """Those with the most word errors, without showing the same mistake twice."""
+    distinct: dict[tuple[str, str], Example] = {}
+    for each in sorted(examples, key=lambda each: -each.error.word_errors):
+        distinct.setdefault((each.error.reference, each.error.hypothesis), each)
+    return tuple(distinct.values())[:_EXAMPLES]
 
 
 @dataclass(frozen=True)

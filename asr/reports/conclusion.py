@@ -1,0 +1,116 @@
+"""What is mostly wrong, and what to run next. The terminal and the page say the same."""
+
+import shlex
+from dataclasses import dataclass
+
+from asr.diagnosis.results import Cause, Cure, Diagnosis
+from asr.reports.scores import counted, percent
+
+CAUSE_MEANINGS: dict[Cause, str] = {
+    "search": "better texts that the search missed",
+    "window": "words lost where the audio was cut",
+    "style": "fillers, repeats and spellings that only one text has",
+    "term": "names and rare words",
+    "reference": "likely mistakes in the references",
+    "hearing": "ordinary words that the model got wrong or left out",
+}
+_REMEDIES: dict[Cause, str] = {
+    "window": "Check where the recordings or their segments were cut, or try "
+    "--no-speech-detection.",
+    "style": "Style errors seldom change the meaning. They go away with a more verbatim model, or "
+    "with references that leave out the same words.",
+    "hearing": "Training on recordings like these can teach the model: see `asr train --help`.",
+}
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    sentences: tuple[str, ...]
+    command: str | None = None  # to run next, quoted for a shell; the last sentence leads up to it
+
+
+def conclusion(diagnosis: Diagnosis) -> Conclusion:
+    if not diagnosis.ranked_causes:
+        return Conclusion(("There are no errors.",))
+    sentences = _what_is_wrong(diagnosis)
+    if diagnosis.given_hypothesis:
+        sentences.append(
+            "The hypothesis was given, so a verdict only says which text the model prefers."
+        )
+        return Conclusion(tuple(sentences))
+
+    best = next((cure for cure in diagnosis.cures if cure.recommended), None)
+    if best is not None:
+        sentences.append(f"{_effect(diagnosis, best)}. Use it from now on:")
+        return Conclusion(tuple(sentences), _command(diagnosis, best.flags))
+    sentences += _nothing_helped(diagnosis)
+    if model := diagnosis.stronger_model:
+        sentences.append(
+            f"Measure a stronger model next (this downloads {model} if you don't have it):"
+        )
+        command = ["asr", "diagnose", *diagnosis.arguments, "--try", model]
+        return Conclusion(tuple(sentences), shlex.join(command))
+    if remedy := _REMEDIES.get(diagnosis.ranked_causes[0].cause):
+        sentences.append(remedy)
+    return Conclusion(tuple(sentences))
+
+
+def cure_cost(cure: Cure) -> str:
+    return f"{cure.cost:.1f}x the {cure.cost_unit}"
+
+
+def cure_outcome(cure: Cure) -> str:
+    """In a word or two, for a table."""
+    if cure.recommended:
+        return "recommended"
+    return "worse" if cure.verdict == "worse" else "no clear gain"
+
+
+def _what_is_wrong(diagnosis: Diagnosis) -> list[str]:
+    evaluation, (first, *others) = diagnosis.evaluation, diagnosis.ranked_causes
+    rate = f"{evaluation.metric.upper()} {percent(getattr(evaluation, evaluation.metric))}"
+    errors = counted(evaluation.counts.errors, "word error")
+    shares = f"{first.share:.0%} are {CAUSE_MEANINGS[first.cause]}"
+    if others:
+        shares += f", and {others[0].share:.0%} are {CAUSE_MEANINGS[others[0].cause]}"
+    sentences = [f"Of {errors} ({rate}), {shares}."]
+    if doubtful := diagnosis.doubtful_references:
+        places = counted(len(doubtful), "place")
+        sentences.append(f"The reference itself may be wrong in {places}, listed below.")
+    return sentences
+
+
+def _effect(diagnosis: Diagnosis, cure: Cure) -> str:
+    metric = diagnosis.evaluation.metric
+    before, after = (percent(getattr(each, metric)) for each in (diagnosis.evaluation, cure))
+    name = "A vocabulary of the missed terms" if cure.kind == "vocabulary" else " ".join(cure.flags)
+    return f"{name} took {metric.upper()} from {before} to {after}, for {cure_cost(cure)}"
+
+
+def _nothing_helped(diagnosis: Diagnosis) -> list[str]:
+    sentences = []
+    best = diagnosis.cures[0] if diagnosis.cures else None
+    if best and best.verdict == "too little data" and _has_fewer_errors(diagnosis, best):
+        sentences.append(f"{_effect(diagnosis, best)}, but this is too little speech to be sure.")
+    elif best:
+        sentences.append("None of the cures that were tried measurably helps.")
+    if diagnosis.vocabulary_file and all(cure.kind != "vocabulary" for cure in diagnosis.cures):
+        sentences.append(
+            f"The missed terms are listed in {diagnosis.vocabulary_file}, for --vocabulary; "
+            "measuring that list would take a second recording."
+        )
+    return sentences
+
+
+def _has_fewer_errors(diagnosis: Diagnosis, cure: Cure) -> bool:
+    return cure.share_tried == 1 and cure.errors < diagnosis.evaluation.counts.errors
+
+
+def _command(diagnosis: Diagnosis, flags: tuple[str, ...]) -> str:
+    """This run's command with a cure's flags, in place of any value that it had for them."""
+    words = list(diagnosis.arguments)
+    if flags[0] in words:
+        at = words.index(flags[0])
+        del words[at : at + len(flags)]
+    name = "diagnose" if "--reference" in words else "evaluate"
+    return shlex.join(["asr", name, *words, *flags])
