@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import torch
 
+from asr.alignment.placement import Edit, Placed
 from asr.diagnosis.attribution import Case, Judge
-from asr.diagnosis.placement import Placed
-from asr.diagnosis.spellings import Edit, Speller
+from asr.diagnosis.spellings import Speller
 from asr.diagnosis.tracking import BeamTracker
 from asr.diagnosis.transcribing import encoding_of
 from asr.models.interface import SpeechDecoder

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+from asr.alignment.placement import Placed, place, splice, written_text
 from asr.audio.source import Audio, Source
 from asr.datasets.conversations import join
 from asr.datasets.single import entries_for, single_recording
@@ -14,15 +15,13 @@ from asr.datasets.transcripts import Transcripts, read_transcript
 from asr.diagnosis.attribution import fault_of
 from asr.diagnosis.batch import WindowTask
 from asr.diagnosis.examination import Findings, Plan, examine, wider_width
-from asr.diagnosis.placement import Placed, place
 from asr.diagnosis.results import Diagnosis, Error, UnknownWord, UtteranceDiagnosis, WiderBeam
-from asr.diagnosis.spellings import splice
 from asr.diagnosis.transcribing import Transcribed, in_batches, transcribe_set
 from asr.errors import AudioError
-from asr.evaluation.alignment import texts_agree
 from asr.evaluation.overlaps import arrange
 from asr.evaluation.results import Evaluation
 from asr.evaluation.scoring import evaluate_transcripts, output_languages
+from asr.text.alignment import texts_agree
 from asr.text.normalizers import get_normalizer
 from asr.text.scripts import join_texts
 from asr.transcription.options import OptionArguments, Options, Progress
@@ -86,12 +85,8 @@ def diagnose_audio(
 
 def place_text(transcribed: Transcribed, text: str, own: Sequence[str] = ()) -> list[Placed]:
     """Align a text to the windows' `own` texts, which by default are those that were written."""
-    own = own or ["".join(word.word for word in each.words) for each in transcribed.windows]
-    return (
-        place(text, transcribed.windows, own, transcribed.normalizer, transcribed.extent)
-        if own
-        else []
-    )
+    own = own or list(map(written_text, transcribed.windows))
+    return place(text, transcribed.windows, own, transcribed.normalizer, transcribed.extent)
 
 
 def with_text(result: Transcript | Failure, texts: Sequence[str]) -> Transcript | Failure:

@@ -4,11 +4,10 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from asr.alignment.placement import Edit, Placed, find_edits, splice
 from asr.diagnosis.attribution import Case, Judgement, Verdict, flipping_alpha
 from asr.diagnosis.batch import EncodedBatch, WindowTask
-from asr.diagnosis.placement import Placed, find_edits
 from asr.diagnosis.results import Error, Scored, Token, WindowDiagnosis
-from asr.diagnosis.spellings import Edit, splice
 from asr.diagnosis.tracking import BeamTracker, TrackedText, shared_length
 from asr.search import Hypothesis
 from asr.search.forcing import Tokens

@@ -9,9 +9,10 @@ from itertools import accumulate, islice, pairwise
 import regex
 from whisper_normalizer.english import EnglishNumberNormalizer
 
-from asr.evaluation.alignment import align_words, texts_agree
+from asr.alignment.placement import Edit, splice
 from asr.models.tokenizer import Tokenizer
 from asr.search.forcing import Tokens
+from asr.text.alignment import align_words, texts_agree
 from asr.text.characters import count_unspaced
 from asr.text.english_words import ABBREVIATIONS, REPLACEMENTS
 from asr.text.languages import language_code
@@ -25,21 +26,6 @@ _NEAR = 12  # characters: about two words
 _READINGS = 8  # of one word; each is scored in every case and with every mark
 _SAYINGS = 4  # of one number
 _TO_DIGITS = EnglishNumberNormalizer()
-
-
-@dataclass(frozen=True)
-class Edit:
-    """Putting `reference` in place of the hypothesis's characters `start` to `end` mends it."""
-
-    start: int
-    end: int
-    reference: str
-
-
-def splice(text: str, edits: Sequence[Edit]) -> str:
-    for edit in reversed(edits):
-        text = text[: edit.start] + edit.reference + text[edit.end :]
-    return text
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
+from asr.alignment.placement import Edit
 from asr.datasets.test_sets import TestSet, as_test_set
 from asr.diagnosis.batch import EncodedBatch, WindowTask
 from asr.diagnosis.diagnosing import place_text, score_results, with_text
 from asr.diagnosis.results import Fault, Trial, Tuning, choose
-from asr.diagnosis.spellings import Edit
 from asr.diagnosis.transcribing import Transcribed, in_batches, transcribe_set
 from asr.errors import UsageError
 from asr.evaluation.metrics import rate

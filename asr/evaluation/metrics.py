@@ -13,11 +13,11 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from asr.datasets.entries import Reference
-from asr.evaluation.alignment import Span, align_words
-from asr.evaluation.edit_table import RIGHT, Step
-from asr.evaluation.edits import edit_steps
 from asr.evaluation.uncertainty import Grouping, group_rows
+from asr.text.alignment import Span, align_words
 from asr.text.characters import count_unspaced, unspace_characters
+from asr.text.edit_table import RIGHT, Step
+from asr.text.edits import edit_steps
 from asr.text.markup import Lattice, read_reference
 from asr.text.normalizers import get_normalizer
 from asr.text.words import Normalizer

@@ -1,7 +1,7 @@
 import pytest
 
-from asr.diagnosis.placement import find_edits
-from asr.diagnosis.spellings import Speller, splice
+from asr.alignment.placement import find_edits, splice
+from asr.diagnosis.spellings import Speller
 from asr.text.normalizers import get_normalizer
 
 

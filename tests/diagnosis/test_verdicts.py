@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from asr.alignment.placement import find_edits, splice
 from asr.diagnosis.attribution import Case, Judge, fault_of, flipping_alpha
-from asr.diagnosis.placement import find_edits
-from asr.diagnosis.spellings import Speller, splice
+from asr.diagnosis.spellings import Speller
 from asr.diagnosis.tracking import BeamTracker, TrackedText
 from asr.models.checkpoints import find_checkpoint
 from asr.models.tokenizer import ByteLevelTokenizer

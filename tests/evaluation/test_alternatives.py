@@ -12,10 +12,9 @@ import pytest
 from rapidfuzz.distance import Levenshtein
 
 import asr
-from asr.diagnosis.placement import find_edits
-from asr.diagnosis.spellings import splice
-from asr.evaluation import edits
-from asr.evaluation.alignment import align_words
+from asr.alignment.placement import find_edits, splice
+from asr.text import edits
+from asr.text.alignment import align_words
 from asr.text.markup import Lattice, mark_sclite, plain_text
 from asr.text.normalizers import get_normalizer
 from asr.text.words import Normalizer, either

@@ -13,10 +13,10 @@ from typing import Any
 from asr.audio.source import Source
 from asr.diagnosis.results import Diagnosis, Error, Scored, WindowDiagnosis
 from asr.errors import AudioError
-from asr.evaluation.alignment import Span
 from asr.evaluation.results import Evaluation
 from asr.reports.html.passages import Mistake, Passage, mistakes, passages
 from asr.reports.verdicts import evidence
+from asr.text.alignment import Span
 from asr.transcription.options import Progress
 
 

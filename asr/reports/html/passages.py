@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from asr.diagnosis.results import Error
-from asr.evaluation.alignment import Span
 from asr.evaluation.metrics import UtteranceScore
 from asr.evaluation.results import Recording
+from asr.text.alignment import Span
 from asr.transcripts.transcript import Word
 
 LONGEST = 35.0  # seconds in a passage: a window and its context

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from asr.diagnosis.results import FAULTS, Diagnosis
-from asr.evaluation.alignment import Span
 from asr.evaluation.comparison import Comparison
 from asr.evaluation.metrics import UtteranceScore, rate
 from asr.evaluation.results import Evaluation
 from asr.reports.verdicts import fault_name
+from asr.text.alignment import Span
 
 Row = dict[str, Any]
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 from rapidfuzz.distance import Levenshtein
 
 from asr.errors import AsrError
-from asr.evaluation.edit_table import Box, Step, search
+from asr.text.edit_table import Box, Step, search
 from asr.text.markup import Lattice
 from asr.text.words import Normalizer, any_in_digits, in_digits
 

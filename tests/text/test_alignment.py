@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from asr.evaluation.alignment import align_words
+from asr.text.alignment import align_words
 from asr.text.normalizers import get_normalizer
 from asr.text.words import Normalizer
 

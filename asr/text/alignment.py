@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import count, pairwise
 
-from asr.evaluation.edit_table import RIGHT, Step
-from asr.evaluation.edits import edit_steps
 from asr.text.characters import WRITTEN_WORD
+from asr.text.edit_table import RIGHT, Step
+from asr.text.edits import edit_steps
 from asr.text.markup import Lattice, read_reference
 from asr.text.words import Normalizer
 

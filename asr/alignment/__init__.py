@@ -1,0 +1,1 @@
+"""A given text, placed on audio."""
