@@ -91,7 +91,10 @@ def _window(fields: dict[str, Any]) -> DecodedWindow:
         DecodedWindow(**fields),
         pauses=tuple((start, end) for start, end in fields["pauses"]),
         tokens=tuple(fields["tokens"]),
-        words=tuple(Word(**word) for word in fields["words"]),
+        words=tuple(
+            replace(Word(**word), alternatives=tuple(word["alternatives"]))
+            for word in fields["words"]
+        ),
         alternatives=tuple(Alternative(**each) for each in fields["alternatives"]),
         problems=tuple(Problem(**each) for each in fields["problems"]),
     )

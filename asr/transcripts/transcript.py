@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
+DOUBTFUL = 0.7  # a word with a lower probability is worth checking
+
 
 @dataclass(frozen=True)
 class Word:
@@ -13,6 +15,8 @@ class Word:
     end: float
     probability: float
     speaker: str | None = None  # that of its segment
+    # What else a doubtful word may be, likeliest first. Each can take the place of `word`.
+    alternatives: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
