@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass
 
@@ -11,12 +11,11 @@ import torch
 from torch import Tensor
 
 from asr.models.cross_attention import AudioKeys, ByteKeys, FloatKeys
-from asr.models.interface import Encoding, Span, TokenTimes
+from asr.models.interface import Encoding, Span
 from asr.models.kernels import Linear
 from asr.models.layers import TextDecoder
 from asr.models.precision import Precision
 from asr.models.token_cache import TokenCache
-from asr.search import Hypothesis
 
 
 @dataclass(frozen=True)
@@ -132,12 +131,3 @@ class AttentionDecoder:
 
         states = self._parts.network(tokens.to(self._device), position, cache.attend, attend_audio)
         return states[:, -1], asked
-
-
-class TimedDecoder:
-    """An attention decoder, with its family's way of timing tokens."""
-
-    def __init__(
-        self, decoder: AttentionDecoder, token_times: Callable[[int, Hypothesis], TokenTimes]
-    ) -> None:
-        self.advance, self.select, self.token_times = decoder.advance, decoder.select, token_times

@@ -1,7 +1,7 @@
 """`--model auto`: which model transcribes which language."""
 
 from asr.models import conformer
-from asr.models.canary.model import ALIGNER
+from asr.models.aligner import ALIGNER
 from asr.models.precision import Precision
 from asr.models.whisper.language_table import CODES
 from asr.models.whisper.model import LONGEST_WINDOW

@@ -1,6 +1,6 @@
 """What a model family supplies. Nothing above this package knows one family from another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -52,6 +52,15 @@ class TokenTimes(NamedTuple):
 class SpeechDecoder(StepDecoder, Protocol):
     def token_times(self, item: int, hypothesis: Hypothesis) -> TokenTimes:
         """For a hypothesis of at least one token that was found or scored with this decoder."""
+
+
+class TimedDecoder:
+    """A decoder, put together with its family's way of timing tokens."""
+
+    def __init__(
+        self, decoder: StepDecoder, token_times: Callable[[int, Hypothesis], TokenTimes]
+    ) -> None:
+        self.advance, self.select, self.token_times = decoder.advance, decoder.select, token_times
 
 
 class Memory(Protocol):

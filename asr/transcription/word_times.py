@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from asr.audio import SAMPLE_RATE
 from asr.audio.speech import FRAME_SECONDS
 from asr.text.scripts import UNSPACED
 from asr.transcription.windows import CLEAR, POSSIBLE, Window, runs
@@ -18,6 +20,9 @@ if TYPE_CHECKING:
 
 _PAUSE_FRAMES = 5  # of the speech detector; a shorter gap can be inside a word
 _LONGEST_TOKEN = 1.5  # seconds that a word may reach beyond its tokens' peaks
+_MODEL_ERROR = 0.07  # seconds; about the standard deviation of a model's times
+_LEVEL_STEP = 160  # samples
+_LEVEL_SECONDS = _LEVEL_STEP / SAMPLE_RATE
 
 
 def group_words(pieces: Sequence[str]) -> list[range]:
@@ -44,13 +49,17 @@ def time_words(
         for threshold in (CLEAR, POSSIBLE)
     ]
     groups, unbroken = group_words(pieces), window.pieces()
+    padded = np.pad(window.samples, (_LEVEL_STEP, 2 * _LEVEL_STEP))
+    levels = sliding_window_view(padded, 2 * _LEVEL_STEP)[::_LEVEL_STEP].std(1) + 1e-4
+    starts, ends = _toward_quiet(np.stack([times.starts, times.ends]), levels)
     spans = []
     for group in groups:
         voiced = [token for token in group if re.search(r"\w", pieces[token])] or group
         first, last = times.peaks[voiced[0]], times.peaks[voiced[-1]]
-        start = max(times.starts[group[0]], first - _LONGEST_TOKEN)
-        end = min(times.ends[group[-1]], last + _LONGEST_TOKEN)
-        spans.append(_in_recording(*_without_pauses(start, end, first, last, spoken), unbroken))
+        start = max(starts[group[0]], first - _LONGEST_TOKEN)
+        end = min(ends[group[-1]], last + _LONGEST_TOKEN)
+        start, end = _without_pauses(start, end, first, last, spoken)
+        spans.append(_in_recording(start, end, unbroken))
 
     # In whole milliseconds, each word lasts at least one, and stays inside the window.
     edges = np.round(np.ravel(spans) * 1000).astype(int)
@@ -67,6 +76,16 @@ def time_words(
         )
         for group, (start, end) in zip(groups, edges.tolist(), strict=True)
     )
+
+
+def _toward_quiet(times: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Words mostly meet where the sound dips, so each time is drawn to quiet near it."""
+    offsets = np.arange(-20, 21) * _LEVEL_SECONDS
+    nearby = np.round((times[..., None] + offsets) / _LEVEL_SECONDS).astype(int)
+    weights = np.exp(-0.5 * (offsets / _MODEL_ERROR) ** 2) / np.sqrt(
+        levels.take(nearby, mode="clip")
+    )
+    return times + (weights * offsets).sum(-1) / weights.sum(-1)
 
 
 def _without_pauses(

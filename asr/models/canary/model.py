@@ -1,30 +1,22 @@
-"""Canary behind the interface that all model families share.
-
-Its encoder moves speech about in time, so its attention can't say when a word was said, or in
-which language a part of a window is. The smallest Whisper answers both beside it.
-"""
+"""Canary behind the interface that all model families share."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 
-from asr.models.attention_decoder import AttentionDecoder, DecoderParts, TimedDecoder
-from asr.models.checkpoints import Checkpoint, find_checkpoint
+from asr.models.aligner import Aligner, AlignerMemory
+from asr.models.attention_decoder import AttentionDecoder, DecoderParts
+from asr.models.checkpoints import Checkpoint
 from asr.models.conformer import FRAME_SECONDS, LANGUAGES, LONGEST_WINDOW, ConformerEncoder
-from asr.models.interface import Encoding, Span, SpeechDecoder, TokenTimes
+from asr.models.interface import Encoding, Span, SpeechDecoder, TimedDecoder, TokenTimes
 from asr.models.layers import DecoderLayer, LayerNames, TextDecoder, layer_norm, sinusoids
 from asr.models.precision import Precision
 from asr.models.tokenizer import SentencePieceTokenizer, Tokenizer
 from asr.models.weights import PreparedWeights
-from asr.models.whisper.model import Whisper, WhisperMemory
 from asr.search import LOOP_TOKENS, Hypothesis, Objective
 
-ALIGNER = "tiny"
-_ALIGNER_DELAY = 0.06  # seconds from the start of a word to where its attention begins
 _MAX_TOKENS = 400  # 30 s of quick Greek or Finnish is about 300
 _EMBEDDING = "model.decoder.embed_tokens"
 _NAMES = LayerNames(
@@ -69,7 +61,7 @@ class Canary:
             precision,
             FRAME_SECONDS,
         )
-        self.aligner = Whisper(find_checkpoint(ALIGNER), precision, exact)
+        self.aligner = Aligner(precision, exact)
 
     def control_tokens(self, *names: str) -> list[int]:
         return [self._control[f"<|{name}|>"] for name in names]
@@ -78,8 +70,7 @@ class Canary:
         return self.parts.batch_limit(int(seconds / FRAME_SECONDS) + 1)
 
     def encode(self, windows: Sequence[np.ndarray]) -> list[Encoding]:
-        pairs = zip(self._encoder(windows), self.aligner.encode(windows), strict=True)
-        return [replace(own, auxiliary=aligner) for own, aligner in pairs]
+        return self.aligner.add_to(self._encoder(windows), windows)
 
     def attend(self, encodings: Sequence[Encoding]) -> "CanaryMemory":
         return CanaryMemory(self, encodings)
@@ -87,7 +78,7 @@ class Canary:
 
 class CanaryMemory:
     def __init__(self, model: Canary, encodings: Sequence[Encoding]) -> None:
-        self._model, self._encodings = model, encodings
+        self._model, self._aligner = model, AlignerMemory(model.aligner, encodings)
         self._started = AttentionDecoder(model.parts, encodings)
         # After the opening, the model predicts the spoken language.
         states = self._started.read(model.control_tokens(*_OPENING))
@@ -99,11 +90,10 @@ class CanaryMemory:
         return torch.special.entr(self._languages).sum(1).numpy() / np.log(len(LANGUAGES))
 
     def languages(self, spans: Sequence[Span] | None = None) -> np.ndarray:
-        if spans is None:
-            return self._languages.numpy()
-        columns = [self._model.aligner.languages.index(language) for language in LANGUAGES]
-        probabilities = self._aligner.languages(spans)[:, columns]
-        return probabilities / probabilities.sum(1, keepdims=True)
+        # Its own positions don't keep to their time, so it can't judge a part of a window.
+        return (
+            self._languages.numpy() if spans is None else self._aligner.languages(LANGUAGES, spans)
+        )
 
     def decoder(self, languages: Sequence[str | None], task: str) -> SpeechDecoder:
         spoken = [language or "en" for language in languages]
@@ -114,15 +104,9 @@ class CanaryMemory:
 
         def token_times(item: int, hypothesis: Hypothesis) -> TokenTimes:
             pieces = self._model.tokenizer.pieces(hypothesis.tokens[:-1])
-            times = self._aligner.align(item, pieces, spoken[item], task)
-            return TokenTimes(*(np.maximum(each - _ALIGNER_DELAY, 0) for each in times))
+            return self._aligner.token_times(item, pieces, spoken[item], task)
 
         return TimedDecoder(self._started.fork(torch.tensor(prompts)), token_times)
-
-    @cached_property
-    def _aligner(self) -> WhisperMemory:
-        encodings = [each.auxiliary for each in self._encodings if each.auxiliary is not None]
-        return self._model.aligner.attend(encodings)
 
 
 def _text_decoder(weights: PreparedWeights, config: dict[str, Any]) -> TextDecoder:

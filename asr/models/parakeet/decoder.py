@@ -75,10 +75,11 @@ class TransducerDecoder:
     def token_times(self, item: int, hypothesis: Hypothesis) -> TokenTimes:
         rows = zip(self._emissions, hypothesis.rows[1:], strict=False)
         frames = np.array([emissions[row] for emissions, row in rows])
-        starts, ends = np.maximum.accumulate(frames).T * FRAME_SECONDS - _EMISSION_DELAY
-        limit = self._lengths[item] * FRAME_SECONDS
-        starts, ends = starts.clip(0, limit), np.minimum(ends, [*starts[1:], limit]).clip(0, limit)
-        return TokenTimes(starts, ends, (starts + ends) / 2, starts)
+        emitted, following = np.maximum.accumulate(frames).T * FRAME_SECONDS
+        edges = np.append(emitted - _EMISSION_DELAY, following[-1])
+        edges = edges.clip(0, self._lengths[item] * FRAME_SECONDS)
+        peaks = np.minimum(edges[:-1] + FRAME_SECONDS, edges[1:])
+        return TokenTimes(edges[:-1], edges[1:], peaks, edges[:-1])
 
     def _emit(self, tokens: Tensor, text: Tensor, mass: np.ndarray) -> None:
         """Fill `mass` [rows, frames] with where each row stands once it has written its token."""

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from asr.models.aligner import Aligner, AlignerMemory
 from asr.models.checkpoints import Checkpoint
 from asr.models.conformer import FRAME_SECONDS, LANGUAGES, LONGEST_WINDOW, ConformerEncoder
-from asr.models.interface import Encoding, Span
+from asr.models.interface import Encoding, Span, SpeechDecoder, TimedDecoder, TokenTimes
 from asr.models.parakeet.decoder import Transducer, TransducerDecoder
 from asr.models.parakeet.network import Joint, Predictor
 from asr.models.precision import Precision
@@ -16,6 +17,7 @@ from asr.models.weights import PreparedWeights
 from asr.search import LOOP_TOKENS, Hypothesis, Objective
 
 _MAX_TOKENS = 400
+_MOST_CORRECTION = 0.2  # seconds by which the aligner may move a time; it is weak in some languages
 _LEAST_MASS, _BAND = 1e-3, 5
 # Exact decoding follows all the mass that a float32 probability can hold.
 _EXACT_LEAST_MASS, _EXACT_BAND = float(np.finfo(np.float32).tiny), 24
@@ -37,6 +39,7 @@ class Parakeet:
         tokenizer = SentencePieceTokenizer(checkpoint.tokenizer())
         self.tokenizer: Tokenizer = tokenizer
         self._encoder = ConformerEncoder(weights, "encoder", config["encoder_config"])
+        self.aligner = Aligner(precision, exact)
         limits = (_EXACT_LEAST_MASS, _EXACT_BAND) if exact else (_LEAST_MASS, _BAND)
         self.transducer = Transducer(Predictor(weights, config), Joint(weights, config), *limits)
         blank = self.transducer.joint.blank
@@ -49,14 +52,16 @@ class Parakeet:
         return self._precision.batch_limit(8 * self._width * (seconds / FRAME_SECONDS + 1))
 
     def encode(self, windows: Sequence[np.ndarray]) -> list[Encoding]:
-        return self._encoder(windows)
+        return self.aligner.add_to(self._encoder(windows), windows)
 
     def attend(self, encodings: Sequence[Encoding]) -> "ParakeetMemory":
-        return ParakeetMemory(self.transducer, encodings)
+        return ParakeetMemory(self, encodings)
 
 
 class ParakeetMemory:
-    def __init__(self, transducer: Transducer, encodings: Sequence[Encoding]) -> None:
+    def __init__(self, model: Parakeet, encodings: Sequence[Encoding]) -> None:
+        transducer, self._tokenizer = model.transducer, model.tokenizer
+        self._aligner = AlignerMemory(model.aligner, encodings)
         self._transducer, self._lengths = transducer, [each.frames for each in encodings]
         self._audio = transducer.joint.project_audio(torch.cat([each.states for each in encodings]))
 
@@ -71,8 +76,21 @@ class ParakeetMemory:
         rows = len(self._lengths if spans is None else spans)
         return np.full((rows, len(LANGUAGES)), 1 / len(LANGUAGES))
 
-    def decoder(self, languages: Sequence[str | None], task: str) -> TransducerDecoder:
-        return TransducerDecoder(self._transducer, self._audio, self._lengths)
+    def decoder(self, languages: Sequence[str | None], task: str) -> SpeechDecoder:
+        decoder = TransducerDecoder(self._transducer, self._audio, self._lengths)
+
+        def token_times(item: int, hypothesis: Hypothesis) -> TokenTimes:
+            own = decoder.token_times(item, hypothesis)
+            language = LANGUAGES[self._aligner.languages(LANGUAGES)[item].argmax()]
+            pieces = self._tokenizer.pieces(hypothesis.tokens[:-1])
+            finer = self._aligner.token_times(item, pieces, language, task)
+            starts, ends, peaks = (
+                each.clip(rough - _MOST_CORRECTION, rough + _MOST_CORRECTION)
+                for each, rough in zip(finer[:3], own[:3], strict=True)
+            )
+            return TokenTimes(starts, ends, peaks.clip(starts, ends), own.sources)
+
+        return TimedDecoder(decoder, token_times)
 
 
 load = Parakeet

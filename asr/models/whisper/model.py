@@ -8,9 +8,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from asr.audio import SAMPLE_RATE
-from asr.models.attention_decoder import AttentionDecoder, DecoderParts, TimedDecoder
+from asr.models.attention_decoder import AttentionDecoder, DecoderParts
 from asr.models.checkpoints import Checkpoint
-from asr.models.interface import Encoding, Span, SpeechDecoder, TokenTimes
+from asr.models.interface import Encoding, Span, SpeechDecoder, TimedDecoder, TokenTimes
 from asr.models.kernels import attend_in_bfloat16, has_fast_bfloat16
 from asr.models.layers import attend
 from asr.models.precision import Precision
