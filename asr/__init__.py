@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from asr.training import train
     from asr.transcription.options import OptionArguments
     from asr.transcription.recognizer import Recognizer, load
+    from asr.transcripts.reading import read_transcript
     from asr.transcripts.transcript import Alternative, Failure, Segment, Transcript, Word
     from asr.transcripts.writers import render
 else:
@@ -41,6 +42,7 @@ else:
         "evaluate": "asr.evaluation.scoring",
         "load": "asr.transcription.recognizer",
         "read_test_set": "asr.datasets.test_sets",
+        "read_transcript": "asr.transcripts.reading",
         "render": "asr.transcripts.writers",
         "score": "asr.evaluation.scoring",
         "train": "asr.training",
@@ -77,6 +79,7 @@ __all__ = [
     "evaluate",
     "load",
     "read_test_set",
+    "read_transcript",
     "render",
     "score",
     "train",

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from asr.cli.console import note, prepare_streams
+from asr.cli.convert import convert
 from asr.cli.diagnose import diagnose
 from asr.cli.evaluate import evaluate
 from asr.cli.score import score
@@ -41,6 +42,7 @@ def cli() -> None:
 
 
 cli.add_command(transcribe)
+cli.add_command(convert)
 cli.add_command(evaluate)
 cli.add_command(score)
 cli.add_command(diagnose)

@@ -2,28 +2,17 @@
 
 from __future__ import annotations
 
-import errno
 import re
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
-from asr.audio.source import Source
 from asr.cli.console import note, progress_bar
 from asr.cli.model_flags import Decoding, decoding_flags
+from asr.cli.output import Output, Writing, output_flags
 from asr.cli.recordings import find_sources
-from asr.errors import AsrError, printable
-from asr.transcripts.output_folder import OutputFolder, Outputs
-from asr.transcripts.transcript import Failure, Segment, Transcript
-from asr.transcripts.writers import FORMATS, Paragraphs, render
-
-
-@dataclass(frozen=True)
-class _Job:
-    source: Source
-    outputs: Outputs | None  # None where the result is printed
+from asr.transcripts.transcript import Transcript
 
 
 def _seconds(context: click.Context, flag: click.Parameter, text: str | None) -> float | None:
@@ -36,20 +25,7 @@ def _seconds(context: click.Context, flag: click.Parameter, text: str | None) ->
 
 @click.command()
 @click.argument("audio", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False))
-@click.option(
-    "--output-dir",
-    type=click.Path(file_okay=False, writable=True, path_type=Path),
-    help="Write STEM.FORMAT files here.  [default: print]",
-)
-@click.option(
-    "--output-format",
-    "formats",
-    type=click.Choice(FORMATS),
-    multiple=True,
-    default=["txt"],
-    help="Repeat it for several.  [default: txt]",
-)
-@click.option("--overwrite", is_flag=True, help="Transcribe again, and replace files that exist.")
+@output_flags
 @click.option("--n-best", default=1, metavar="N", help="The N best distinct texts, with scores.")
 @click.option("--start", metavar="TIME", callback=_seconds, help="Seconds, MM:SS or HH:MM:SS.")
 @click.option("--end", metavar="TIME", callback=_seconds, help="Where to stop, in the same form.")
@@ -67,10 +43,8 @@ def _seconds(context: click.Context, flag: click.Parameter, text: str | None) ->
 @decoding_flags
 def transcribe(
     decoding: Decoding,
+    writing: Writing,
     audio: tuple[str, ...],
-    output_dir: Path | None,
-    formats: tuple[str, ...],
-    overwrite: bool,
     start: float | None,
     end: float | None,
     channels: str | None,
@@ -79,14 +53,9 @@ def transcribe(
     """Transcribe audio or video: files, folders, or - for standard input."""
     sources, failed = find_sources(audio, start or 0.0, end, track)
     inputs = len(sources) + failed
-    folder = None
-    if output_dir is not None and sources:
-        folder = OutputFolder(output_dir, overwrite, _input_files(sources), note)
-    jobs = _plan(sources, folder, formats)
-    if jobs:
+    output = Output(writing, sources)
+    if jobs := output.jobs:
         labels = [label.strip() for label in channels.split(",")] if channels else []
-        output = _Output(jobs, formats, folder, headed=len(sources) > 1)
-        output.live &= decoding.options["n_best"] == 1
         recognizer = decoding.load()
         with progress_bar("Transcribing") as progress:
             results = recognizer.transcribe_many(
@@ -94,79 +63,19 @@ def transcribe(
                 channels=labels,
                 resume=repr((Path.cwd(), audio)),
                 progress=progress,
-                on_segment=output.segment,
+                on_segment=output.segment if decoding.options["n_best"] == 1 else None,
                 **decoding.options,
             )
             for job, result in zip(jobs, results, strict=True):
-                failed += not output.finish(job, result)
+                if not output.finish(job, result):
+                    failed += 1
+                elif isinstance(result, Transcript):
+                    for remark in _remarks(result):
+                        note(f"{job.source.name}: {remark}")
     if failed:
         if inputs > 1:  # by now, their own lines may have scrolled away
             note(f"{failed:,} of {inputs:,} inputs failed")
         sys.exit(1)
-
-
-def _input_files(sources: list[Source]) -> list[Path]:
-    """Every file that the run reads."""
-    flags = click.get_current_context().params
-    paths = [*(source.path for source in sources), flags["vocabulary"], Path("/dev/stdin")]
-    return [*filter(None, paths), *Path(flags["model"]).glob("*")]
-
-
-def _plan(
-    sources: list[Source], folder: OutputFolder | None, formats: tuple[str, ...]
-) -> list[_Job]:
-    if folder is None:
-        return [_Job(source, None) for source in sources]
-    plans = zip(sources, folder.plan(sources, formats), strict=True)
-    return [_Job(source, outputs) for source, outputs in plans if outputs.formats]
-
-
-class _Output:
-    """Prints or writes each result, and says on standard error what a user should know of it."""
-
-    def __init__(
-        self, jobs: list[_Job], formats: tuple[str, ...], folder: OutputFolder | None, headed: bool
-    ) -> None:
-        self._jobs, self._formats, self._folder = jobs, formats, folder
-        self._headed = headed and formats != ("json",)  # JSON names its own file
-        self._paragraphs: Paragraphs | None = None
-        self.live = formats == ("txt",) and folder is None  # text is printed as it comes
-
-    def segment(self, index: int, segment: Segment) -> None:
-        if self.live:
-            if self._paragraphs is None:
-                self._heading(self._jobs[index])
-                self._paragraphs = Paragraphs()
-            print(self._paragraphs.add(segment), end="", flush=True)
-
-    def finish(self, job: _Job, result: Transcript | Failure) -> bool:
-        """Whether the input succeeded."""
-        printed, self._paragraphs = self._paragraphs, None
-        if printed is not None:
-            print(printed.end(), end="", flush=True)
-        if isinstance(result, Failure):
-            note(f"{result.name}: {result.cause}")
-            return False
-        if self._folder and job.outputs:
-            try:
-                self._folder.write(job.outputs, result)
-            except AsrError as error:
-                # On a full disk the others would fail too. Stopping keeps the work for a next run.
-                if getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-                    raise
-                note(str(error))
-                return False
-        elif printed is None:
-            self._heading(job)
-            for each in self._formats:
-                print(render(result, each, job.source.name), end="", flush=True)
-        for remark in _remarks(result):
-            note(f"{job.source.name}: {remark}")
-        return True
-
-    def _heading(self, job: _Job) -> None:
-        if self._headed:
-            print(f"==> {printable(job.source.name)} <==")
 
 
 def _remarks(transcript: Transcript) -> list[str]:

@@ -32,7 +32,6 @@ def train(
     `changes` replaces settings by name, as in {"training.epochs": 5}. `note` gets a line for each
     epoch and for each utterance that is left out.
     """
-    _require("pydantic")
     from asr.training.config import read_config
 
     checked = read_config(config, changes or {})  # before the wait for torch

@@ -1,6 +1,7 @@
 """Timed words for a segment whose text was changed, or that has no words."""
 
 import math
+import zlib
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
@@ -8,6 +9,11 @@ import regex
 
 from asr.text.scripts import separator
 from asr.transcripts.transcript import Segment, Word
+
+
+def checksum(text: str) -> str:
+    """Stored beside a text, so that a reader can tell whether that text was edited."""
+    return f"{zlib.crc32(' '.join(text.split()).encode(errors='replace')):08x}"
 
 
 def timed_words(segment: Segment) -> tuple[Word, ...]:

@@ -12,7 +12,7 @@ from pathlib import PurePath
 
 from asr.errors import UsageError, printable
 from asr.text.scripts import separator
-from asr.transcripts.edits import timed_words
+from asr.transcripts.edits import checksum, timed_words
 from asr.transcripts.subtitles import LINE_WIDTH, MAX_LINES, Cue, ends_sentence, make_cues
 from asr.transcripts.transcript import Segment, Transcript, turns
 
@@ -113,6 +113,11 @@ def to_json(transcript: Transcript, name: str | None = None) -> str:
     """One line, so that several transcripts make JSON Lines."""
     fields = {"format_version": FORMAT_VERSION, "file": name, **vars(transcript)}
     del fields["resumed_seconds"]
+    fields["checksum"] = checksum(transcript.text)
+    fields["segments"] = [
+        {**vars(segment), "checksum": checksum("".join(word.word for word in segment.words))}
+        for segment in transcript.segments
+    ]
     if transcript.settings.get("n_best", 1) == 1:
         del fields["n_best"]
     return json.dumps(fields, ensure_ascii=False, default=asdict) + "\n"

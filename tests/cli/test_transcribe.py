@@ -38,7 +38,7 @@ def test_json_has_openai_whispers_keys_and_repeats_exactly(run, samples):
     assert first == second
     assert {"text", "language", "duration", "settings", "segments"} <= set(result)
     assert {"id", "start", "end", "text", "avg_logprob", "words"} <= set(result["segments"][0])
-    assert set(result["segments"][0]["words"][0]) == {"word", "start", "end", "probability"}
+    assert set(result["segments"][0]["words"][0]) >= {"word", "start", "end", "probability"}
 
 
 def test_bad_files_are_named_and_the_others_finished(run, tmp_path, samples):

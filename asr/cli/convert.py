@@ -1,0 +1,72 @@
+"""asr convert"""
+
+from __future__ import annotations
+
+import io
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from asr.audio.source import Source
+from asr.cli.console import note
+from asr.cli.output import Output, Writing, output_flags
+from asr.errors import AsrError
+from asr.files import decode_text, read_text
+from asr.transcripts.writers import render
+
+if TYPE_CHECKING:
+    from asr.transcripts.reading import Edited, Stored
+
+
+@click.command()
+@click.argument(
+    "files",
+    metavar="TRANSCRIPT.json...",
+    nargs=-1,
+    required=True,
+    type=click.Path(allow_dash=True, readable=False, path_type=Path),
+)
+@output_flags
+@click.option(
+    "--edited",
+    type=click.Choice(["text", "words"]),
+    help="Which to follow where a segment's two differ.  [default: the one that was changed]",
+)
+def convert(writing: Writing, files: tuple[Path, ...], edited: Edited | None) -> None:
+    """Write stored transcripts in other formats, with no model. - is standard input."""
+    found: list[tuple[Source, Stored]] = []
+    failed = False
+    for path in dict.fromkeys(files):
+        try:
+            found += _read(path, edited)
+        except AsrError as error:
+            note(str(error))
+            failed = True
+    output = Output(writing, [source for source, _ in found], files)
+    for job in output.jobs:
+        stored = found[job.index][1]
+        failed |= not output.finish(job, stored.transcript, stored.recording)
+        for remark in stored.remarks:
+            note(f"{job.source.name}: warning: {remark}")
+    if failed:
+        sys.exit(1)
+
+
+def _read(path: Path, edited: Edited | None) -> list[tuple[Source, Stored]]:
+    """A file's transcripts, each with the source that its outputs are named after."""
+    from asr.transcripts.reading import parse_transcripts
+
+    if (is_piped := path == Path("-")) and (sys.stdin is None or sys.stdin.isatty()):
+        raise click.UsageError("- reads JSON from standard input, but nothing is piped in")
+    text = decode_text(sys.stdin.buffer.read(), path) if is_piped else read_text(path)
+    found = parse_transcripts(text, str(path), edited)
+    if len(found) == 1 and not is_piped and path.is_file():
+        return [(Source(path), found[0])]
+    # These have no file of their own, so they take their recording's name.
+    contents = (render(each.transcript, "json").encode(errors="replace") for each in found)
+    return [
+        (Source(io.BytesIO(data), label=each.recording or str(path)), each)
+        for data, each in zip(contents, found, strict=True)
+    ]

@@ -1,0 +1,159 @@
+"""The flags and the output that every command which writes transcripts shares."""
+
+import errno
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from asr.audio.source import Source
+from asr.cli.console import note
+from asr.errors import AsrError, printable
+from asr.transcripts.output_folder import OutputFolder, Outputs
+from asr.transcripts.subtitles import LINE_COUNTS, LINE_WIDTH, LINE_WIDTHS, MAX_LINES
+from asr.transcripts.transcript import Failure, Segment, Transcript
+from asr.transcripts.writers import FORMATS, Paragraphs, render
+
+_FLAGS = [
+    click.option(
+        "--output-dir",
+        type=click.Path(file_okay=False, writable=True, path_type=Path),
+        help="Write STEM.FORMAT files here.  [default: print]",
+    ),
+    click.option(
+        "--output-format",
+        "formats",
+        type=click.Choice(FORMATS),
+        multiple=True,
+        default=["txt"],
+        help="Repeat it for several.  [default: txt]",
+    ),
+    click.option("--overwrite", is_flag=True, help="Redo what is done, and replace its files."),
+    click.option("--timestamps", is_flag=True, help="A time before each paragraph of txt."),
+    click.option(
+        "--line-width",
+        type=click.IntRange(LINE_WIDTHS[0], LINE_WIDTHS[-1]),
+        default=LINE_WIDTH,
+        show_default=True,
+        metavar="N",
+        help="Characters in a line of subtitles.",
+    ),
+    click.option(
+        "--max-lines",
+        type=click.IntRange(LINE_COUNTS[0], LINE_COUNTS[-1]),
+        default=MAX_LINES,
+        show_default=True,
+        metavar="N",
+        help="Lines in a cue of subtitles.",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Writing:
+    """The shared flags' values."""
+
+    output_dir: Path | None
+    formats: tuple[str, ...]
+    overwrite: bool
+    timestamps: bool
+    line_width: int
+    max_lines: int
+
+
+def output_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the shared flags, and pass their values as one `writing` argument."""
+
+    @functools.wraps(command)
+    def gather(**arguments: Any) -> None:
+        writing = Writing(*(arguments.pop(field.name) for field in fields(Writing)))
+        command(writing=writing, **arguments)
+
+    return functools.reduce(lambda inner, flag: flag(inner), reversed(_FLAGS), gather)
+
+
+@dataclass(frozen=True)
+class Job:
+    index: int  # among the sources
+    source: Source
+    outputs: Outputs | None  # None where the result is printed
+
+
+class Output:
+    """Prints or writes a transcript for each source. `jobs` are those that are still to do.
+
+    A source gives the files their name, and its bytes decide whether they are done already. No
+    source is ever replaced, nor are the `inputs`, nor any file that a flag names.
+    """
+
+    def __init__(
+        self, writing: Writing, sources: Sequence[Source], inputs: Iterable[Path | None] = ()
+    ) -> None:
+        self._writing, self._folder = writing, None
+        self._headed = len(sources) > 1 and writing.formats != ("json",)  # JSON names its own file
+        self._paragraphs: Paragraphs | None = None
+        self.jobs = [Job(index, source, None) for index, source in enumerate(sources)]
+        if writing.output_dir is not None and sources:
+            paths = [*(source.path for source in sources), *inputs, *_files_of_flags()]
+            self._folder = OutputFolder(
+                writing.output_dir, writing.overwrite, filter(None, paths), note
+            )
+            plans = enumerate(self._folder.plan(sources, writing.formats))
+            self.jobs = [Job(index, sources[index], plan) for index, plan in plans if plan.formats]
+
+    def segment(self, index: int, segment: Segment) -> None:
+        """Print plain text as it comes. `index` counts the jobs."""
+        if self._writing.formats == ("txt",) and self._folder is None:
+            if self._paragraphs is None:
+                self._heading(self.jobs[index])
+                self._paragraphs = Paragraphs(self._writing.timestamps)
+            print(self._paragraphs.add(segment), end="", flush=True)
+
+    def finish(self, job: Job, result: Transcript | Failure, recording: str | None = None) -> bool:
+        """Whether the input succeeded. `recording` is its audio's name, if not the source's."""
+        printed, self._paragraphs = self._paragraphs, None
+        if printed is not None:
+            print(printed.end(), end="", flush=True)
+        if isinstance(result, Failure):
+            note(f"{result.name}: {result.cause}")
+            return False
+
+        def text_of(transcript: Transcript, output_format: str, name: str) -> str:
+            writing = self._writing
+            return render(
+                transcript,
+                output_format,
+                recording or name,
+                timestamps=writing.timestamps,
+                line_width=writing.line_width,
+                max_lines=writing.max_lines,
+            )
+
+        if self._folder and job.outputs:
+            try:
+                self._folder.write(job.outputs, result, text_of)
+            except AsrError as error:
+                # On a full disk the others would fail too. Stopping keeps the work for a next run.
+                if getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                note(str(error))
+                return False
+        elif printed is None:
+            self._heading(job)
+            for each in self._writing.formats:
+                print(text_of(result, each, job.source.name), end="", flush=True)
+        return True
+
+    def _heading(self, job: Job) -> None:
+        if self._headed:
+            print(f"==> {printable(job.source.name)} <==")
+
+
+def _files_of_flags() -> list[Path]:
+    flags = click.get_current_context().params
+    model = Path(flags["model"]).glob("*") if "model" in flags else ()
+    named = [value for value in flags.values() if isinstance(value, Path)]
+    return [*named, *model, Path("/dev/stdin")]
