@@ -6,7 +6,7 @@ are right to about 0.1 s. Whisper's attention over their text is finer than both
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
@@ -32,22 +32,33 @@ class Aligner:
 
 
 class AlignerMemory:
-    """For a batch of such encodings. Nothing is computed until it is asked."""
+    """For a batch of such encodings. It holds the keys of one window at a time, to save memory."""
 
     def __init__(self, aligner: Aligner, encodings: Sequence[Encoding]) -> None:
-        self._whisper, self._encodings = aligner.whisper, encodings
+        self._whisper = aligner.whisper
+        self._encodings = [each.auxiliary for each in encodings if each.auxiliary is not None]
+        self._held: dict[int, WhisperMemory] = {}
 
-    def languages(self, among: Sequence[str], spans: Sequence[Span] | None = None) -> np.ndarray:
-        """Probabilities of these languages, for each window or span."""
+    def languages(self, among: Sequence[str], spans: Sequence[Span]) -> np.ndarray:
+        """Probabilities of these languages: [spans, languages]."""
         columns = [self._whisper.languages.index(language) for language in among]
-        probabilities = self._memory.languages(spans)[:, columns]
+        rows = [
+            self._memory(item).languages([span._replace(item=0) for span in own])[:, columns]
+            for item, own in groupby(spans, lambda span: span.item)
+        ]
+        probabilities = np.concatenate(rows)
         return probabilities / probabilities.sum(1, keepdims=True)
 
-    def token_times(self, item: int, pieces: Sequence[str], language: str, task: str) -> TokenTimes:
-        """Times for the other model's tokens, given the text of each."""
-        times = self._memory.align(item, pieces, language, task)
+    def token_times(
+        self, item: int, pieces: Sequence[str], among: Sequence[str], task: str
+    ) -> TokenTimes:
+        """Times for the other model's tokens, given their text, in one of the languages `among`."""
+        memory = self._memory(item)
+        heard = dict(zip(self._whisper.languages, memory.languages()[0], strict=True))
+        times = memory.align(0, pieces, max(among, key=heard.__getitem__), task)
         return TokenTimes(*(np.maximum(each - _DELAY, 0) for each in times))
 
-    @cached_property
-    def _memory(self) -> WhisperMemory:
-        return self._whisper.attend([each.auxiliary for each in self._encodings if each.auxiliary])
+    def _memory(self, item: int) -> WhisperMemory:
+        if item not in self._held:
+            self._held = {item: self._whisper.attend([self._encodings[item]])}
+        return self._held[item]

@@ -26,7 +26,7 @@ def decode_windows(
     encodings, memory = engine.encode(windows)
     divided = find_stretches(engine, memory, windows, options)
     parts = [
-        replace(window.part(stretch.first, stretch.stop), languages=window.languages)
+        window.part(stretch.first, stretch.stop)
         for window, stretches in zip(windows, divided, strict=True)
         for stretch in stretches
     ]

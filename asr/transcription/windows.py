@@ -80,6 +80,8 @@ class Window:
     def part(self, first: int, stop: int) -> Window:
         """The frames from `first` up to `stop`."""
         first = max(0, first)
+        if first == 0 and stop >= len(self.frames):
+            return self
         return replace(
             self,
             samples=self.samples[first * FRAME : stop * FRAME].copy(),

@@ -91,9 +91,10 @@ def test_a_lost_cluster_is_a_clear_error_and_the_work_is_kept(tiny, monkeypatch,
     monkeypatch.setattr("asr.transcription.cluster.PATIENCE_SECONDS", 2)
     with LocalCluster(n_workers=1, processes=False, protocol="tcp", **CLUSTER) as cluster:
         recognizer = asr.load("tiny", device="cpu", cluster=cluster.scheduler_address)
-        large = [clip("weather")] * 50  # over 10 MB in one batch
-        interrupted = recognizer.transcribe_many(large * 8, resume="kept", language="en")
-        assert all(next(interrupted).text for _ in large)
+        interrupted = recognizer.transcribe_many(
+            [clip("weather")] * 900, resume="kept", language="en"
+        )
+        assert all(next(interrupted).text for _ in range(20))  # the second batch is over 10 MB
         cluster.scale(0) if lost == "workers" else cluster.close()
         with pytest.raises(AsrError, match="cluster at .* was lost"):
             list(interrupted)

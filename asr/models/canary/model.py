@@ -104,7 +104,7 @@ class CanaryMemory:
 
         def token_times(item: int, hypothesis: Hypothesis) -> TokenTimes:
             pieces = self._model.tokenizer.pieces(hypothesis.tokens[:-1])
-            return self._aligner.token_times(item, pieces, spoken[item], task)
+            return self._aligner.token_times(item, pieces, [spoken[item]], task)
 
         return TimedDecoder(self._started.fork(torch.tensor(prompts)), token_times)
 

@@ -81,9 +81,8 @@ class ParakeetMemory:
 
         def token_times(item: int, hypothesis: Hypothesis) -> TokenTimes:
             own = decoder.token_times(item, hypothesis)
-            language = LANGUAGES[self._aligner.languages(LANGUAGES)[item].argmax()]
             pieces = self._tokenizer.pieces(hypothesis.tokens[:-1])
-            finer = self._aligner.token_times(item, pieces, language, task)
+            finer = self._aligner.token_times(item, pieces, LANGUAGES, task)
             starts, ends, peaks = (
                 each.clip(rough - _MOST_CORRECTION, rough + _MOST_CORRECTION)
                 for each, rough in zip(finer[:3], own[:3], strict=True)
