@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,8 @@ import pytest
 
 import asr
 from asr.errors import AsrError
-from asr.files import cache_folder
+from asr.transcription.options import Options
+from asr.transcription.workers import Job
 from tests.signals import EASY, clip, silence
 
 
@@ -84,23 +86,29 @@ def test_one_name_is_not_taken_for_a_list_of_letters(tiny):
 CLUSTER = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
 
 
+def sizes(engine, items, options):
+    return list(map(len, items))
+
+
 @pytest.mark.parametrize("lost", ["workers", "scheduler"])
 def test_a_lost_cluster_is_a_clear_error_and_the_work_is_kept(tiny, monkeypatch, recwarn, lost):
     from distributed import LocalCluster
 
-    monkeypatch.setattr("asr.transcription.cluster.PATIENCE_SECONDS", 2)
+    monkeypatch.setattr("asr.transcription.cluster.PATIENCE_SECONDS", 3)
+    monkeypatch.setattr("asr.transcription.cluster._CONNECT_SECONDS", 5)
     with LocalCluster(n_workers=1, processes=False, protocol="tcp", **CLUSTER) as cluster:
         recognizer = asr.load("tiny", device="cpu", cluster=cluster.scheduler_address)
-        interrupted = recognizer.transcribe_many(
-            [clip("weather")] * 900, resume="kept", language="en"
-        )
-        assert all(next(interrupted).text for _ in range(20))  # the second batch is over 10 MB
+        large = recognizer.batcher.submit(Job(sizes, "tiny", Options()), bytes(20_000_000), 1)
+        assert large.result() == 20_000_000
+        interrupt(recognizer, clip("weather"))
         cluster.scale(0) if lost == "workers" else cluster.close()
+        while lost == "workers" and cluster.scheduler.workers:
+            time.sleep(0.1)
         with pytest.raises(AsrError, match="cluster at .* was lost"):
-            list(interrupted)
+            recognizer.transcribe(clip("library"), resume=True)
+        assert recognizer.transcribe(clip("weather"), resume=True).resumed_seconds > 0
         recognizer.close()
     assert not [each for each in recwarn if "large" in str(each.message)]
-    assert any(path.stat().st_size for path in (cache_folder() / "journals").iterdir())
 
 
 def test_cluster_equals_a_local_run_though_a_worker_is_killed(tiny_exact, samples):
