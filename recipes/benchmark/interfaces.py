@@ -43,9 +43,10 @@ def one_clip(path: Path, model: str, language: str) -> None:
     compare(commands, REPEATS)
 
     # Only now: a child process starts with its parent's peak memory.
-    import peer
-
     import asr
+
+    asr.tune_process()
+    import peer
 
     recognizer, other = asr.load(model), peer.load(peer_model(model), "clips")
     calls = {

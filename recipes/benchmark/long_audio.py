@@ -47,6 +47,7 @@ def main() -> None:
     parser.add_argument("--model", default="base")
     parser.add_argument("--pause", type=float, default=3, help="the longest, in seconds")
     arguments = parser.parse_args()
+    asr.tune_process()
     clips = sorted(arguments.folder.glob("*.flac"))
 
     if arguments.measure == "lost":

@@ -1,6 +1,6 @@
 """Lay out a LibriSpeech folder as the benchmark's inputs: NAME.flac beside NAME.txt.
 
-Speakers are dealt alternately to `tuning` and `held-out`. Each half gets `clips`, and its clips
+Speakers are split alternately into `tuning` and `held-out`. Each half gets `clips`, and its clips
 joined into one recording, `joined`, and again with pauses of up to 3 s added, `paused`.
 `long` is the first 30 minutes of the held-out speakers followed by the others.
 """

@@ -7,6 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
+# For the peers too, whose speech detectors run in ONNX Runtime.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 ASR = [sys.executable, "-m", "asr"]
 
 Measured = tuple[float, float, dict[str, str]]  # seconds, peak resident gigabytes, texts by name

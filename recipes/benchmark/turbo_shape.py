@@ -37,6 +37,7 @@ def main() -> None:
     parser.add_argument("--windows", type=int, nargs="+", default=[1, 32, 256])
     parser.add_argument("--tokens-from", default="tiny", help="the checkpoint whose tokens to use")
     arguments = parser.parse_args()
+    asr.tune_process()
 
     with tempfile.TemporaryDirectory() as folder:
         save_random_turbo(folder, arguments.tokens_from)
@@ -49,7 +50,7 @@ def main() -> None:
         for _ in range(2):  # the first is a warm-up
             started = time.perf_counter()
             memory = model.attend(model.encode(windows))
-            memory.identify()  # waits for the device
+            memory.languages()  # waits for the device
             encoded = time.perf_counter()
             beam_search(memory.decoder(["en"] * count, "transcribe"), objective, count)
             ended = time.perf_counter()
