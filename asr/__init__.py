@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from asr.evaluation.scoring import evaluate, score
     from asr.process import tune_process
     from asr.reports.html.page import write_html
+    from asr.reports.html.review import render_review
     from asr.text.equivalences import with_equivalences
     from asr.training import train
     from asr.transcription.options import OptionArguments
@@ -44,6 +45,7 @@ else:
         "read_test_set": "asr.datasets.test_sets",
         "read_transcript": "asr.transcripts.reading",
         "render": "asr.transcripts.writers",
+        "render_review": "asr.reports.html.review",
         "score": "asr.evaluation.scoring",
         "train": "asr.training",
         "tune": "asr.diagnosis.tuning",
@@ -81,6 +83,7 @@ __all__ = [
     "read_test_set",
     "read_transcript",
     "render",
+    "render_review",
     "score",
     "train",
     "tune",

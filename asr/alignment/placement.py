@@ -7,6 +7,7 @@ window its share of the reference and of the errors, and each error its time.
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -69,21 +70,34 @@ class Placed:
             return "words at its edge may belong to another window"
         return None
 
-    def times(self, edit: Edit) -> tuple[float, float]:
-        """From its first wrong word to its last; for missing words, between their neighbours."""
-        words = self.window.words
-        if not words:
-            return self.window.start, self.window.end
-        ends = list(accumulate(len(word.word) for word in words))
+    @cached_property
+    def _word_ends(self) -> list[int]:
+        return list(accumulate(len(word.word) for word in self.window.words))
+
+    def wrong_words(self, edit: Edit) -> range:
+        """The window's words that an edit replaces. For missing words, an empty range there."""
+        ends = self._word_ends or [0]
         # A text other than the window's own is taken to be spread over the same words.
         scale = ends[-1] / max(1, len(self.text))
         wrong = self.text[edit.start : edit.end]
         first = bisect_right(ends, (edit.start + 0.5) * scale)
-        if wrong.strip():
-            last = bisect_right(ends, (edit.start + len(wrong.rstrip()) - 0.5) * scale)
-            return words[min(first, last)].start, words[last].end
-        middles = [self.window.start, *((w.start + w.end) / 2 for w in words), self.window.end]
-        return middles[first], middles[first + 1]
+        if not wrong.strip():
+            return range(first, first)
+        last = bisect_right(ends, (edit.start + len(wrong.rstrip()) - 0.5) * scale)
+        return range(min(first, last), last + 1)
+
+    def times(self, edit: Edit) -> tuple[float, float]:
+        """From its first wrong word to its last; for missing words, between their neighbours."""
+        window, words = self.window, self.window.words
+        if not words:
+            return window.start, window.end
+        if wrong := self.wrong_words(edit):
+            return words[wrong[0]].start, words[wrong[-1]].end
+        at = wrong.start
+        return (
+            (words[at - 1].start + words[at - 1].end) / 2 if at else window.start,
+            (words[at].start + words[at].end) / 2 if at < len(words) else window.end,
+        )
 
 
 def written_text(window: DecodedWindow) -> str:

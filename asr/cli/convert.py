@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,7 +35,14 @@ if TYPE_CHECKING:
     type=click.Choice(["text", "words"]),
     help="Which to follow where a segment's two differ.  [default: the one that was changed]",
 )
-def convert(writing: Writing, files: tuple[Path, ...], edited: Edited | None) -> None:
+@click.option(
+    "--audio",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="The recording to put in an html page.  [default: the one that the JSON names]",
+)
+def convert(
+    writing: Writing, files: tuple[Path, ...], edited: Edited | None, audio: Path | None
+) -> None:
     """Write stored transcripts in other formats, with no model. - is standard input."""
     found: list[tuple[Source, Stored]] = []
     failed = False
@@ -44,14 +52,35 @@ def convert(writing: Writing, files: tuple[Path, ...], edited: Edited | None) ->
         except AsrError as error:
             note(str(error))
             failed = True
+    if audio and (len(found) > 1 or "html" not in writing.formats):
+        raise click.UsageError("--audio goes with one transcript and --output-format html")
     output = Output(writing, [source for source, _ in found], files)
     for job in output.jobs:
         stored = found[job.index][1]
-        failed |= not output.finish(job, stored.transcript, stored.recording)
+        recording = audio
+        if audio is None and "html" in (job.outputs or writing).formats:
+            recording = _find_recording(job.source, stored.recording)
+        source = Source(recording) if recording else None
+        failed |= not output.finish(job, stored.transcript, stored.recording, source)
         for remark in stored.remarks:
             note(f"{job.source.name}: warning: {remark}")
     if failed:
         sys.exit(1)
+
+
+def _find_recording(transcript: Source, name: str | None) -> Path | None:
+    """The file that a transcript names, or one of that name beside the transcript."""
+    places = [Path(name)] if name else []
+    if name and transcript.path:
+        places.append(transcript.path.parent / Path(name).name)
+    found = next(filter(os.path.isfile, places), None)
+    if found is None:
+        note(
+            f"{transcript.name}: no recording was found, so the page has no audio; see --audio"
+        )
+    else:
+        note(f"{transcript.name}: the page has the audio of {found}")
+    return found
 
 
 def _read(path: Path, edited: Edited | None) -> list[tuple[Source, Stored]]:

@@ -2,6 +2,7 @@
 
 import errno
 import functools
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -26,10 +27,10 @@ _FLAGS = [
     click.option(
         "--output-format",
         "formats",
-        type=click.Choice(FORMATS),
+        type=click.Choice([*FORMATS, "html"]),
         multiple=True,
         default=["txt"],
-        help="Repeat it for several.  [default: txt]",
+        help="Repeat it for several. html is a page for listening and correcting.  [default: txt]",
     ),
     click.option("--overwrite", is_flag=True, help="Redo what is done, and replace its files."),
     click.option("--timestamps", is_flag=True, help="A time before each paragraph of txt."),
@@ -92,6 +93,8 @@ class Output:
     def __init__(
         self, writing: Writing, sources: Sequence[Source], inputs: Iterable[Path | None] = ()
     ) -> None:
+        if "html" in writing.formats and writing.output_dir is None:
+            _check_printing_page(len(sources) * len(writing.formats))
         self._writing, self._folder = writing, None
         self._headed = len(sources) > 1 and writing.formats != ("json",)  # JSON names its own file
         self._paragraphs: Paragraphs | None = None
@@ -101,7 +104,9 @@ class Output:
             self._folder = OutputFolder(
                 writing.output_dir, writing.overwrite, filter(None, paths), note
             )
-            plans = enumerate(self._folder.plan(sources, writing.formats))
+            # The page reads the recording again. If that fails, the others are written already.
+            formats = sorted(writing.formats, key=lambda each: each == "html")
+            plans = enumerate(self._folder.plan(sources, formats))
             self.jobs = [Job(index, sources[index], plan) for index, plan in plans if plan.formats]
 
     def segment(self, index: int, segment: Segment) -> None:
@@ -112,8 +117,10 @@ class Output:
                 self._paragraphs = Paragraphs(self._writing.timestamps)
             print(self._paragraphs.add(segment), end="", flush=True)
 
-    def finish(self, job: Job, result: Transcript | Failure, recording: str | None = None) -> bool:
-        """Whether the input succeeded. `recording` is its audio's name, if not the source's."""
+    def finish(
+        self, job: Job, result: Transcript | Failure, name: str | None, audio: Source | None
+    ) -> bool:
+        """Whether the input succeeded. `name` is the recording's, and `audio` goes in a page."""
         printed, self._paragraphs = self._paragraphs, None
         if printed is not None:
             print(printed.end(), end="", flush=True)
@@ -121,16 +128,8 @@ class Output:
             note(f"{result.name}: {result.cause}")
             return False
 
-        def text_of(transcript: Transcript, output_format: str, name: str) -> str:
-            writing = self._writing
-            return render(
-                transcript,
-                output_format,
-                recording or name,
-                timestamps=writing.timestamps,
-                line_width=writing.line_width,
-                max_lines=writing.max_lines,
-            )
+        def text_of(transcript: Transcript, output_format: str, source_name: str) -> str:
+            return _render(transcript, output_format, name or source_name, audio, self._writing)
 
         if self._folder and job.outputs:
             try:
@@ -150,6 +149,24 @@ class Output:
     def _heading(self, job: Job) -> None:
         if self._headed:
             print(f"==> {printable(job.source.name)} <==")
+
+
+def _render(
+    transcript: Transcript, output_format: str, name: str, audio: Source | None, writing: Writing
+) -> str:
+    layout = {each: getattr(writing, each) for each in ("timestamps", "line_width", "max_lines")}
+    if output_format != "html":
+        return render(transcript, output_format, name, **layout)
+    from asr.reports.html.review import render_review  # `asr --help` has no need of templates
+
+    return render_review(transcript, audio, name, **layout)
+
+
+def _check_printing_page(outputs: int) -> None:
+    if outputs > 1:
+        raise click.UsageError("a page needs a file to itself; give --output-dir")
+    if sys.stdout is not None and sys.stdout.isatty():
+        raise click.UsageError("a page is for a browser; give --output-dir, or add > page.html")
 
 
 def _files_of_flags() -> list[Path]:

@@ -67,7 +67,7 @@ def transcribe(
                 **decoding.options,
             )
             for job, result in zip(jobs, results, strict=True):
-                if not output.finish(job, result):
+                if not output.finish(job, result, job.source.name, job.source):
                     failed += 1
                 elif isinstance(result, Transcript):
                     for remark in _remarks(result):

@@ -6,10 +6,14 @@ from rich.text import Text
 
 from asr.errors import printable
 from asr.evaluation.comparison import Comparison
+from asr.evaluation.metrics import UtteranceScore
 from asr.evaluation.uncertainty import LEVEL
-from asr.reports.scores import Alignment, counted, intervals, normalizer_name, percent, plain
+from asr.reports.scores import counted, intervals, normalizer_name, percent, plain
+from asr.reports.stretches import stretches
+from asr.text.characters import WRITTEN_WORD
 
-_CHANGES = 2
+_CHANGES, _DIFFERENCES = 2, 3  # utterances that are shown, and places in each
+_CONTEXT, _LONGEST = 3, 60  # words on each side of a difference, and in one
 _VERDICTS = {
     "better": "B is significantly better than A in {}",
     "worse": "B is significantly worse than A in {}",
@@ -32,10 +36,64 @@ def report(comparison: Comparison) -> RenderableType:
     )
     for change in changes[:_CHANGES]:
         parts += ["", plain(f"{change.id}: {change.difference:+,} errors in B", "bold")]
-        for label, system in (("A", first), ("B", comparison.second)):
-            utterance = next(each for each in system.utterances if each.id == change.id)
-            parts.append(Alignment(utterance, label))
+        systems = first, comparison.second
+        parts += _differences([u for each in systems for u in each.utterances if u.id == change.id])
+    if len(changes) > _CHANGES:
+        more = counted(len(changes) - _CHANGES, "more changed utterance")
+        parts += ["", Text(f"{more}: see --html or --json", "dim")]
     return Group(*parts)
+
+
+def _differences(scores: list[UtteranceScore]) -> list[RenderableType]:
+    """The places where the two texts differ, in order. Of many, those that count most."""
+    found = stretches(scores)
+    gaps = {}  # between the two systems' numbers of errors, by the index of the stretch
+    for index, stretch in enumerate(found):
+        if stretch.changed:
+            first, second = (sum(span.errors for span in spans) for spans in stretch.spans)
+            gaps[index] = abs(first - second)
+    shown = sorted(sorted(gaps, key=lambda index: -gaps[index])[:_DIFFERENCES])
+    table = Table.grid(padding=(0, 1))
+    table.add_column(style="dim", no_wrap=True)
+    table.add_column(overflow="fold")
+    for index in shown:
+        before = _last_words(found[index - 1].written[0], _CONTEXT) if index else ""
+        after = "".join(_first_words(s.written[0], _CONTEXT) for s in found[index + 1 : index + 2])
+        spans = found[index].spans
+        said = [span.texts(scores[0].reference, "")[0] for span in spans[0]]
+        lines = {"ref": [(" ".join(filter(None, said)), "bold")]}
+        for label, score, own in zip("AB", scores, spans, strict=True):
+            lines[label] = [
+                (span.texts("", score.hypothesis)[1], "bold green" if span.correct else "bold red")
+                for span in own
+            ]
+        if table.rows:
+            table.add_row()
+        for label, pieces in lines.items():
+            # Stars mark missing words, so that a difference shows without colour too.
+            words = [Text(_cut(text) or "***", style) for text, style in pieces or [("", "")]]
+            line = [Text(printable(before)), *words, Text(printable(after))]
+            table.add_row(f"  {label}", Text(" ").join(filter(None, line)))
+    if len(gaps) == len(shown):
+        return [table]
+    more = counted(len(gaps) - len(shown), "more difference")
+    return [table, Text(f"  {more}: see --html", "dim")]
+
+
+def _first_words(text: str, count: int) -> str:
+    words = list(WRITTEN_WORD.finditer(text))
+    return (text[: words[count].start()] if len(words) > count else text).strip()
+
+
+def _last_words(text: str, count: int) -> str:
+    words = list(WRITTEN_WORD.finditer(text))
+    return (text[words[-count].start() :] if len(words) > count else text).strip()
+
+
+def _cut(text: str) -> str:
+    rest = len(WRITTEN_WORD.findall(text)) - _LONGEST
+    more = f" (and {counted(rest, 'more word')})" if rest > 0 else ""
+    return printable(_first_words(text, _LONGEST)) + more
 
 
 def _systems(comparison: Comparison) -> Table:

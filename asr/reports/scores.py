@@ -136,13 +136,12 @@ def _groups(title: str, groups: Mapping[str, Counts], metric: str, rows: int) ->
 class Alignment:
     """A reference above its hypothesis, on one line each, with the errors coloured and lined up."""
 
-    def __init__(self, utterance: UtteranceScore, label: str = "hyp") -> None:
+    def __init__(self, utterance: UtteranceScore) -> None:
         self._texts = utterance.reference, utterance.hypothesis
         self._spans = utterance.align()
-        self._label = label
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        lines = plain("  ref ", "dim"), plain(f"  {self._label:3} ", "dim")
+        lines = plain("  ref ", "dim"), plain("  hyp ", "dim")
         focus = [index for index, span in enumerate(self._spans) if not span.correct]
         focus = focus or list(range(len(self._spans)))  # with no error, show it from its start
         shown = {index + step for index in focus for step in range(-_CONTEXT, _CONTEXT + 1)}

@@ -37,16 +37,20 @@ def ends_sentence(text: str) -> bool:
     return bool(_SENTENCE_END.search(text))
 
 
-def make_cues(
-    transcript: Transcript, line_width: int = LINE_WIDTH, max_lines: int = MAX_LINES
-) -> list[Cue]:
-    """Cues in order of their start, each of one speaker. They overlap only where speech does."""
+def check_layout(line_width: int, max_lines: int) -> None:
     for name, value, allowed in (
         ("the line width", line_width, LINE_WIDTHS),
         ("the number of lines", max_lines, LINE_COUNTS),
     ):
         if not isinstance(value, int) or value not in allowed:
             raise UsageError(f"{name} is from {allowed[0]} to {allowed[-1]}, not {value!r}")
+
+
+def make_cues(
+    transcript: Transcript, line_width: int = LINE_WIDTH, max_lines: int = MAX_LINES
+) -> list[Cue]:
+    """Cues in order of their start, each of one speaker. They overlap only where speech does."""
+    check_layout(line_width, max_lines)
     cues = []
     for label, segments in turns(transcript):
         words: list[Word] = []

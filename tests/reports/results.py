@@ -1,9 +1,11 @@
 """Results made without a model. Each recording is a quiet one with a tone on its wrong word."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+import asr
 from asr.audio.source import Source
 from asr.datasets.test_sets import TestSet, Utterance
 from asr.diagnosis import results as diagnosed
@@ -39,8 +41,8 @@ def evaluation(*utterances):
     return evaluate_transcripts(test_set, [u[3] for u in utterances], language="en")
 
 
-def diagnosis(cases):
-    """Each is (id, said, written, fault), for the X of "the X sat"."""
+def diagnosis(cases, causes=None):
+    """Each is (id, said, written, fault), for the X of "the X sat". `causes` goes by id."""
     source = Source(tone(2, 0.5, 1))
     scores = evaluation(
         *(
@@ -48,7 +50,28 @@ def diagnosis(cases):
             for name, said, written, _ in cases
         )
     )
-    return diagnosed.Diagnosis(scores, tuple(_utterance(*each) for each in cases), None, ())
+    utterances = (_utterance(*each, (causes or {}).get(each[0], "hearing")) for each in cases)
+    return diagnosed.Diagnosis(scores, tuple(utterances), None, ())
+
+
+def one_recording(reference, written, errors, given=None):
+    """A diagnosis with these errors. `given` is a hypothesis in place of the `written` one."""
+    seconds = len(written.split()) / 2
+    heard = replace(transcript({0: written}, seconds), text=given or written)
+    scores = evaluation(("u", reference, Source(tone(seconds, 0, 1)), heard))
+    utterance = diagnosed.UtteranceDiagnosis("u", "model", None, written, *[None] * 4, errors)
+    return diagnosed.Diagnosis(scores, (utterance,), None, (), given is not None)
+
+
+def long_pair():
+    """Two systems on 1,400 words. They share 20 errors, and differ in two words near the end."""
+    words = ["".join("bdfghjklmn"[int(digit)] + "u" for digit in str(n + 100)) for n in range(1400)]
+    words[1300], words[1390] = "late", "last"
+    first = ["shared" if n % 50 == 10 and n < 1000 else word for n, word in enumerate(words)]
+    second = list(first)
+    first[1390], second[1300] = "blast", "slate"
+    reference = [" ".join(words)]
+    return asr.compare(*(asr.score(reference, [" ".join(each)]) for each in (first, second)))
 
 
 def _scored(word, logprob):
@@ -57,7 +80,7 @@ def _scored(word, logprob):
     return diagnosed.Scored(f"the {word} sat", (logprob - 0.75) / 4, logprob - 0.75, tokens)
 
 
-def _utterance(name, said, written, fault):
+def _utterance(name, said, written, fault, cause):
     mended, rival = _scored(said, -1.0 if fault == "search" else -7.0), _scored(written, -3.0)
     figures = mended.text, rival.text, mended.score, rival.score, mended.logprob, rival.logprob
     if fault is None:
@@ -71,6 +94,8 @@ def _utterance(name, said, written, fault):
     )
     error = diagnosed.Error(
         *(said, written, fault, 0.5, 1.0, mended.score - rival.score),
+        cause=cause,
+        word_errors=len(written.split()),
         window=0,
         mended=mended,
         rival=rival,

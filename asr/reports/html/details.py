@@ -1,8 +1,6 @@
 """What opens under a row. It is packed, so that a browser spends no time on it until then."""
 
-import json
 import math
-import zlib
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,10 +11,12 @@ from typing import Any
 from asr.audio.source import Source
 from asr.diagnosis.results import Diagnosis, Error, Scored, WindowDiagnosis
 from asr.errors import AudioError
+from asr.evaluation.metrics import UtteranceScore
 from asr.evaluation.results import Evaluation
-from asr.reports.html.passages import Mistake, Passage, mistakes, passages
+from asr.reports.html.passages import MarkedWord, Mistake, Passage, compare_words, passages
+from asr.reports.html.rows import searchable
+from asr.reports.html.templating import pack
 from asr.reports.verdicts import evidence
-from asr.text.alignment import Span
 from asr.transcription.options import Progress
 
 
@@ -30,23 +30,21 @@ class Details:
 def gather_details(
     evaluation: Evaluation,
     diagnosis: Diagnosis | None,
-    alignments: dict[int, list[Span]],
     audio_seconds: float,
     progress: Progress | None,
 ) -> Details:
-    """`alignments` has the wrong utterances, by their index."""
-    found: dict[int, list[Passage]] = {}
+    found: dict[int, list[Passage]] = {}  # by the utterance's index
     sources: dict[int, Source] = {}
     for index, score in enumerate(evaluation.utterances):
-        errors: Sequence[Error | Mistake] = ()
-        if recording := evaluation.recordings.get(score.id):
+        errors: Sequence[Error | Mistake] = diagnosis.utterances[index].errors if diagnosis else ()
+        recording = evaluation.recordings.get(score.id)
+        words: list[MarkedWord] = []
+        if recording and (errors or score.counts.errors):
             sources[index] = recording.source
-        if diagnosis:
-            errors = diagnosis.utterances[index].errors
-        elif recording and index in alignments:
-            errors = list(mistakes(score, alignments[index], recording))
+            words, mistakes = compare_words(score, recording)
+            errors = errors if diagnosis else mistakes
         if errors:
-            found[index] = passages(errors, recording)
+            found[index] = passages(errors, words, recording)
 
     recorded = {(i, n): each for i in found if i in sources for n, each in enumerate(found[i])}
     chosen = _within(recorded, audio_seconds)
@@ -61,8 +59,9 @@ def gather_details(
             except AudioError as error:
                 silence = f"The recording couldn't be read again: {error}."
         windows = diagnosis.utterances[index].windows if diagnosis else ()
-        views = [_passage(each, windows) | {"silence": silence} for each in own]
-        details.packed[f"details-{index}"] = _pack(views)
+        score = evaluation.utterances[index]
+        views = [_passage(each, score, windows) | {"silence": silence} for each in own]
+        details.packed[f"details-{index}"] = pack(views, _fields)
         if progress:
             progress(done, len(found))
     return details
@@ -72,7 +71,7 @@ def _within(recorded: dict[tuple[int, int], Passage], seconds: float) -> set[tup
     """The passages that get audio: those with search faults, and then those with most errors."""
 
     def need(key: tuple[int, int]) -> tuple[bool, int]:
-        errors = recorded[key].errors
+        errors = recorded[key].errors.values()
         return any(isinstance(e, Error) and e.fault == "search" for e in errors), len(errors)
 
     chosen = set()
@@ -86,22 +85,29 @@ def _within(recorded: dict[tuple[int, int], Passage], seconds: float) -> set[tup
 def _audio(source: Source, wanted: dict[str, Passage]) -> dict[str, str]:
     from asr.reports.html.clips import clips  # `asr score` has no need of a codec
 
-    encoded = zip(wanted, clips(source, list(wanted.values())), strict=True)
+    ranges = [(passage.start, passage.end) for passage in wanted.values()]
+    encoded = zip(wanted, clips(source, ranges), strict=True)
     return {name: b64encode(clip).decode() for name, clip in encoded if clip}
 
 
-def _passage(passage: Passage, windows: Sequence[WindowDiagnosis]) -> dict[str, Any]:
-    judged = [error for error in passage.errors if isinstance(error, Error)]
+def _passage(
+    passage: Passage, score: UtteranceScore, windows: Sequence[WindowDiagnosis]
+) -> dict[str, Any]:
+    judged = [error for error in passage.errors.values() if isinstance(error, Error)]
     own = dict.fromkeys(error.window for error in judged if error.window is not None)
     return _fields(passage) | {
         "windows": [windows[index] for index in own],
-        "errors": list(map(_judged, judged)) or passage.errors,
+        "errors": [_error(each, score) | {"number": n} for n, each in passage.errors.items()],
+        "words": [_fields(each.word) | {"wrong": each.wrong} for each in passage.words],
     }
 
 
-def _judged(error: Error) -> dict[str, Any]:
+def _error(error: Error | Mistake, score: UtteranceScore) -> dict[str, Any]:
+    fields = _fields(error) | searchable(score, error.reference, error.hypothesis)
+    if isinstance(error, Mistake):
+        return fields
     columns = _columns(error.mended, error.rival) if error.mended and error.rival else []
-    return _fields(error) | {"evidence": evidence(error), "columns": columns}
+    return fields | {"evidence": [error.evidence, *evidence(error)], "columns": columns}
 
 
 def _columns(first: Scored, second: Scored) -> list[tuple[int | None, int | None, bool]]:
@@ -122,7 +128,3 @@ def _fields(result: object) -> dict[str, Any]:
         else value
         for name, value in vars(result).items()
     }
-
-
-def _pack(value: object) -> str:
-    return b64encode(zlib.compress(json.dumps(value, default=_fields).encode())).decode()

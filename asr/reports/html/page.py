@@ -1,20 +1,23 @@
-"""Filling the templates. Users' text reaches a page escaped, or as JSON for `textContent`."""
+"""The page for a score, a comparison, a diagnosis or a sweep."""
 
-from importlib.resources import files
+import shlex
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 
+from asr.audio import clock
 from asr.diagnosis.results import Diagnosis, Tuning
 from asr.errors import UsageError
 from asr.evaluation.comparison import Comparison
 from asr.evaluation.results import Evaluation
 from asr.files import write_text
-from asr.reports import verdicts
+from asr.reports import conclusion, verdicts
 from asr.reports.comparison import conclusions
 from asr.reports.html import rows
 from asr.reports.html.details import Progress, gather_details
+from asr.reports.html.templating import environment
 from asr.reports.scores import counted, intervals, normalizer_name, percent
 
 Result = Diagnosis | Evaluation | Comparison | Tuning
@@ -37,37 +40,29 @@ def write_html(
     elif isinstance(result, Comparison):
         template, evaluation = "comparison", result.first
         values = {"comparison": result, "table": vars(rows.comparison_table(result))}
-        values["conclusions"] = [line.plain for line in conclusions(result)]
+        values["conclusions"] = conclusions(result)
     elif isinstance(result, Diagnosis | Evaluation):
         diagnosis = result if isinstance(result, Diagnosis) else None
         evaluation = result.evaluation if isinstance(result, Diagnosis) else result
-        alignments = rows.align_wrong(evaluation)
         if diagnosis:
-            template, table = "diagnosis", rows.diagnosis_table(diagnosis, alignments)
+            template, table = "diagnosis", rows.diagnosis_table(diagnosis)
         else:
-            template, table = "evaluation", rows.evaluation_table(evaluation, alignments)
-        details = gather_details(evaluation, diagnosis, alignments, 3600 * audio_hours, progress)
+            template, table = "evaluation", rows.evaluation_table(evaluation)
+        details = gather_details(evaluation, diagnosis, 3600 * audio_hours, progress)
         values = {"diagnosis": diagnosis, "table": vars(table), "details": details}
+        values["row_numbers"] = {each.id: n for n, each in enumerate(evaluation.utterances)}
     else:
         raise UsageError(f"there is no page for a {type(result).__name__}")
+    values["subject"] = evaluation.test_set.get("path", "")
     page = _environment().get_template(f"{template}.html")
     write_text(Path(path), page.render(evaluation=evaluation, audio_hours=audio_hours, **values))
 
 
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"percent": percent, "counted": counted, "grouped": "{:,}".format}
-    environment.filters["normalizer_name"] = normalizer_name
-    environment.filters["intervals"] = lambda uncertainty: intervals(uncertainty, percent)
-    environment.globals |= {"verdicts": verdicts, "static": _static}
-    return environment
-
-
-def _static(name: str) -> str:
-    return (files(__package__) / "static" / name).read_text(encoding="utf-8")
+    made = environment()
+    made.filters |= {"percent": percent, "counted": counted, "grouped": "{:,}".format}
+    made.filters |= {"normalizer_name": normalizer_name, "clock": clock, "shell": shlex.join}
+    made.filters["intervals"] = lambda uncertainty: intervals(uncertainty, percent)
+    made.filters["errors_on"] = lambda words: "#" + urlencode({"show": "all", "find": words})
+    made.globals |= {"verdicts": verdicts, "wording": conclusion}
+    return made

@@ -1,18 +1,19 @@
-"""An utterance's errors, placed in time and grouped by the stretch of audio that holds them."""
+"""An utterance's errors, grouped by the stretch of audio that holds them."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import accumulate
+from dataclasses import dataclass, field, replace
 
+from asr.alignment.placement import Placed, find_edits, written_text
 from asr.diagnosis.results import Error
 from asr.evaluation.metrics import UtteranceScore
 from asr.evaluation.results import Recording
-from asr.text.alignment import Span
-from asr.transcripts.transcript import Word
+from asr.text.normalizers import get_normalizer
+from asr.transcription.results import DecodedWindow
+from asr.transcripts.transcript import Segment, Word
 
-LONGEST = 35.0  # seconds in a passage: a window and its context
-_CONTEXT = 0.6  # seconds on each side of a window's words
+LONGEST = 35.0  # seconds in a passage
+_REACH = 5.0  # seconds of its sentences that are shown on each side of an error
+_MARGIN = 0.6  # seconds around those
 
 
 @dataclass(frozen=True)
@@ -26,68 +27,83 @@ class Mistake:
 
 
 @dataclass(frozen=True)
+class MarkedWord:
+    """A word that the recognizer wrote."""
+
+    word: Word
+    wrong: bool
+
+
+@dataclass
 class Passage:
-    """A short utterance, or one window of a long one."""
+    """A short utterance, or the sentences of a long one around errors that lie close together."""
 
     start: float
     end: float
-    words: list[Word]
-    errors: list[Error | Mistake]
+    errors: dict[int, Error | Mistake]  # by their index in the utterance
+    words: list[MarkedWord] = field(default_factory=list)
 
 
-def mistakes(score: UtteranceScore, spans: list[Span], recording: Recording) -> Iterator[Mistake]:
-    """Each wrong span, from its first word to its last; missing words, between their neighbours."""
-    words = _words(recording)
-    # Places are counted without white space, which is all that the words and the text differ in.
-    ends = list(accumulate(_length(word.word) for word in words))
-    middles = [_extent(recording)[0], *map(_middle, words), _extent(recording)[1]]
-    place = 0
-    for span in spans:
-        reference, hypothesis = span.texts(score.reference, score.hypothesis)
-        first = bisect_right(ends, place)
-        place += _length(hypothesis)
-        if not span.correct:
-            wrong = words[first : bisect_right(ends, place - 1) + 1] if hypothesis else []
-            times = (wrong[0].start, wrong[-1].end) if wrong else middles[first : first + 2]
-            yield Mistake(reference, hypothesis, *times)
-
-
-def passages(errors: Sequence[Error | Mistake], recording: Recording | None) -> list[Passage]:
-    if recording is None:  # it couldn't be read
-        return [Passage(0, 0, [], list(errors))]
-    groups: dict[tuple[float, float], list[Error | Mistake]] = {}
-    for error in errors:
-        groups.setdefault(_bounds(error, recording), []).append(error)
-    words = _words(recording)
-    return [
-        Passage(start, end, [word for word in words if start <= _middle(word) <= end], held)
-        for (start, end), held in sorted(groups.items())
+def compare_words(
+    score: UtteranceScore, recording: Recording
+) -> tuple[list[MarkedWord], list[Mistake]]:
+    """The recognizer's own words against the reference, even where a hypothesis was given."""
+    words = tuple(
+        word if index else replace(word, word=f" {word.word.lstrip()}")
+        for segment in recording.segments
+        for index, word in enumerate(segment.words)
+    )
+    whole = DecodedWindow(*_extent(recording), recording.duration, words=words)
+    placed = Placed(whole, written_text(whole))
+    normalizer = get_normalizer(score.normalizer, score.language)
+    edits = find_edits(score.reference, placed.text, normalizer)
+    wrong = {index for edit in edits for index in placed.wrong_words(edit)}
+    mistakes = [
+        Mistake(edit.reference.strip(), placed.text[edit.start : edit.end].strip(), *times)
+        for edit, times in zip(edits, map(placed.times, edits), strict=True)
     ]
+    return [MarkedWord(word, index in wrong) for index, word in enumerate(words)], mistakes
 
 
-def _bounds(error: Error | Mistake, recording: Recording) -> tuple[float, float]:
+def passages(
+    errors: Sequence[Error | Mistake], words: Sequence[MarkedWord], recording: Recording | None
+) -> list[Passage]:
+    """In order of their starts."""
+    if recording is None:  # it couldn't be read
+        return [Passage(0, 0, dict(enumerate(errors)))]
     first, last = _extent(recording)
     if recording.duration <= LONGEST:
-        return first, last
-    touched = [s for s in recording.segments if s.start <= error.end and error.start <= s.end]
-    start = min([error.start, *(each.start for each in touched)]) - _CONTEXT
-    end = max([error.end, *(each.end for each in touched)]) + _CONTEXT
-    # Where that is too much, what comes before the error goes first.
-    start = max(first, start, min(end - LONGEST, error.start - _CONTEXT))
-    return start, min(last, end, start + LONGEST)
+        return [Passage(first, last, dict(enumerate(errors)), list(words))]
+    ranges = [
+        (max(first, start - _MARGIN), min(last, end + _MARGIN), index)
+        for index, error in enumerate(errors)
+        for start, end in _ranges(error, recording.segments)
+    ]
+    found: list[Passage] = []
+    for start, end, index in sorted(ranges):
+        if not found or start > found[-1].end or end - found[-1].start > LONGEST:
+            found.append(Passage(start, end, {}))
+        found[-1].end = max(found[-1].end, end)
+        found[-1].errors[index] = errors[index]
+    middles = [(each.word.start + each.word.end) / 2 for each in words]
+    for passage in found:
+        start, end = passage.start, passage.end
+        passage.errors = dict(sorted(passage.errors.items()))
+        passage.words = [w for w, time in zip(words, middles, strict=True) if start <= time <= end]
+    return found
+
+
+def _ranges(error: Error | Mistake, sentences: Sequence[Segment]) -> Iterator[tuple[float, float]]:
+    """The audio to show for an error. Of one that spans a long pause, that is its two ends."""
+    touched = [each for each in sentences if each.start <= error.end and error.start <= each.end]
+    start = max(error.start - _REACH, min([error.start, *(each.start for each in touched)]))
+    end = min(error.end + _REACH, max([error.end, *(each.end for each in touched)]))
+    if end - start + 2 * _MARGIN <= LONGEST:
+        yield start, end
+    else:
+        yield start, error.start + _REACH
+        yield error.end - _REACH, end
 
 
 def _extent(recording: Recording) -> tuple[float, float]:
     return recording.source.start, recording.source.start + recording.duration
-
-
-def _words(recording: Recording) -> list[Word]:
-    return [word for segment in recording.segments for word in segment.words]
-
-
-def _middle(word: Word) -> float:
-    return (word.start + word.end) / 2
-
-
-def _length(text: str) -> int:
-    return len("".join(text.split()))

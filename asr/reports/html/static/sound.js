@@ -10,6 +10,11 @@ function stopSound() {
   playing = null;
 }
 
+// Call this when a part of the page is closed.
+function stopSoundIn(node) {
+  if (node.querySelector(".playhead")) stopSound();
+}
+
 // `show` gets the time on every frame, and null at the end.
 function playSound(buffer, passage, from, to, show) {
   stopSound();

@@ -70,13 +70,11 @@ function lines(count) {
   };
 }
 
-// Returns the view, and `play(from, to)`.
-function spectrogram(buffer, passage) {
+// Returns the view, which is scrolled to the `chosen` error, and `play(from, to)`.
+function spectrogram(buffer, passage, chosen) {
   const seconds = passage.end - passage.start;
   const share = (time) => (100 * Math.min(Math.max(time - passage.start, 0), seconds)) / seconds;
   const over = ({ start, end }) => `left: ${share(start)}%; width: ${share(end) - share(start)}%`;
-  const isWrong = (word) => passage.errors.some((error) =>
-    error.hypothesis && error.start < (word.start + word.end) / 2 && (word.start + word.end) / 2 < error.end);
 
   function play(from, to) {
     const head = html("div", { class: "playhead" });
@@ -93,14 +91,15 @@ function spectrogram(buffer, passage) {
   canvas.onclick = (event) => play(passage.start + (seconds * event.offsetX) / canvas.clientWidth, passage.end);
   const above = lines(2), below = lines(3);
   const marks = passage.errors.map((error) =>
-    html("div", { class: "mark", style: `${over(error)}; ${above(error.start, error.reference)}` },
+    html("div", { class: error === chosen ? "mark chosen" : "mark", style: `${over(error)}; ${above(error.start, error.reference)}` },
       html("ins", { title: error.reference }, error.reference)));
   const words = passage.words.map((word) => html("button", {
-    class: isWrong(word) ? "word wrong" : "word",
+    class: word.wrong ? "word wrong" : "word",
     style: `${over(word)}; ${below(word.start, word.word.trim())}`,
-    title: `${word.word.trim()}: ${clock(word.start)}, probability ${word.probability.toFixed(2)}`,
+    title: `${word.word.trim()}: ${clock(word.start)}, probability ${word.probability?.toFixed(2) ?? "unknown"}`,
     onclick: () => play(word.start, word.end),
   }, word.word.trim()));
+  oneTabStop(words);
   const ticks = [];
   for (let time = Math.ceil(passage.start); time < passage.end - 0.3; time++) {
     ticks.push(html("span", { class: "tick", style: `left: ${share(time)}%` }, clock(time).slice(0, -2)));
@@ -110,6 +109,6 @@ function spectrogram(buffer, passage) {
   const style = `min-width: ${seconds * PIXELS_A_SECOND}px; max-width: ${seconds * 4 * PIXELS_A_SECOND}px`;
   const track = html("div", { class: "track", style }, canvas, scale, marks, words, ticks);
   const box = html("div", { class: "wide" }, track);
-  reveal(box, marks[0]);
+  reveal(box, marks[passage.errors.indexOf(chosen)]);
   return { view: box, play };
 }

@@ -12,7 +12,8 @@ function tokenChart({ mended, rival, columns }) {
   const rows = [["mended", mended], ["rival", rival]].map(([name, scored], side) => html("tr", { class: name },
     html("th", {}, side ? "Left wrong" : "Fixed",
       html("small", {}, `score ${fixed(scored.score, 3)}`),
-      html("small", {}, `log P ${fixed(scored.logprob, 2)}`)),
+      html("small", {}, `log P ${fixed(scored.logprob, 2)}`),
+      html("small", {}, `T = ${scored.tokens.length}`)),
     columns.map((column) => cell(scored.tokens[column[side]], column[2]))));
   const box = html("div", { class: "wide" }, html("table", { class: "tokens" }, rows));
   reveal(box, box.querySelector(".differs") ?? box);
