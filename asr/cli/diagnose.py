@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
 from asr.audio.extensions import AUDIO_EXTENSIONS
 from asr.cli.console import progress_bar
@@ -40,6 +42,25 @@ def _text(given: str | None, role: str, scoring: Scoring) -> str | Transcripts |
     return scoring.announce(read_transcript(Path(given), role, columns, scoring.format))
 
 
+def _arguments(context: click.Context) -> tuple[str, ...]:
+    """This command's words, without those that the next one shouldn't repeat."""
+    words: list[str] = []
+    for parameter in context.command.params:
+        name = parameter.name or ""
+        is_given = context.get_parameter_source(name) == ParameterSource.COMMANDLINE
+        if not is_given or name in ("try_models", "json_path", "html_path"):
+            continue
+        value = context.params[name]
+        if isinstance(parameter, click.Argument):
+            words.append(f"./{value}" if str(value).startswith("-") else str(value))
+        elif isinstance(value, bool):
+            words.append((parameter.opts if value else parameter.secondary_opts)[0])
+        else:
+            values = value if parameter.multiple else [value]
+            words += [word for each in values for word in (parameter.opts[0], str(each))]
+    return tuple(words)
+
+
 @click.command()
 @click.argument("path", metavar="TEST_SET|AUDIO", type=click.Path(exists=True, path_type=Path))
 @click.option(
@@ -48,12 +69,24 @@ def _text(given: str | None, role: str, scoring: Scoring) -> str | Transcripts |
     help="What is said in AUDIO, or a transcript of it in any format.",
 )
 @click.option("--hypothesis", metavar="TEXT|FILE", help="A transcript to judge in place of ours.")
+@click.option(
+    "--try",
+    "try_models",
+    metavar="MODEL",
+    multiple=True,
+    help="Also measure this model as a cure. Repeatable.",
+)
 @scoring_flags
 @decoding_flags
 def diagnose(
-    path: Path, reference: str | None, hypothesis: str | None, decoding: Decoding, scoring: Scoring
+    path: Path,
+    reference: str | None,
+    hypothesis: str | None,
+    try_models: tuple[str, ...],
+    decoding: Decoding,
+    scoring: Scoring,
 ) -> None:
-    """Say whether each error is the search's fault or the model's, and what would cure it."""
+    """Say why each error happened, and measure what would cure it."""
     if reference is None and (hypothesis is not None or path.suffix.lower() in AUDIO_EXTENSIONS):
         raise click.UsageError("one recording needs --reference, with what is said in it")
     if reference is not None and path.is_dir():
@@ -69,10 +102,12 @@ def diagnose(
     with progress_bar("Diagnosing") as progress:
         shared = {"normalizer": scoring.normalizer, "progress": progress, **decoding.options}
         shared["drawings"] = scoring.html_path is not None
+        shared["try_models"] = try_models
         if test_set is None:
             diagnosis = diagnosing.diagnose_audio(recognizer, path, said or "", judged, **shared)
         else:
             diagnosis = diagnosing.diagnose(recognizer, test_set, **shared)
+    diagnosis = replace(diagnosis, arguments=_arguments(click.get_current_context()))
     failed = note_problems(diagnosis.evaluation)
     scoring.show(diagnosis_report(diagnosis), diagnosis)
     if failed:

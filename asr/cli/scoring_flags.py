@@ -137,7 +137,8 @@ class Scoring:
             if str(self.json_path) == "-":
                 print(_dump(result.to_json()), end="", flush=True)
                 return
-            later.callback(Console(markup=False, highlight=False, emoji=False).print, view)
+            console = Console(markup=False, highlight=False, emoji=False)
+            later.callback(console.print, view, crop=False)  # a command to copy stays whole
             if self.json_path:
                 write_text(self.json_path, _dump(result.to_json()))
 

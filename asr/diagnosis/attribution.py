@@ -1,4 +1,4 @@
-"""Verdicts from forced scores: does the objective prefer the mended text, or the wrong one?"""
+"""Verdicts from forced scores: does the objective prefer the corrected text, or the wrong one?"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ _SPELLINGS, _SPELLING_MARGIN = 3, 3.0
 _JOINT_DEFICIT = 5.0  # nats; errors that lose by more alone aren't tried in pairs
 
 Edits = frozenset[int]
-_Query = tuple[int, Edits, Edits]  # a case, the edits to mend, and those to respell
+_Query = tuple[int, Edits, Edits]  # a case, the edits to correct, and those to respell
 
 
 @dataclass(frozen=True)
@@ -29,27 +29,31 @@ class Case:
 
 @dataclass(frozen=True)
 class Verdict:
-    """On one error. Without `mended`, it couldn't be scored."""
+    """On one error. Without `corrected`, it couldn't be scored."""
 
-    mended: Hypothesis | None
+    corrected: Hypothesis | None
     rival: Hypothesis | None
     together: bool = False
 
     @property
     def deficit(self) -> float:
-        """Nats by which the mended text is less likely."""
-        return self.rival.logprob - self.mended.logprob if self.mended and self.rival else math.inf
+        """Nats by which the corrected text is less likely."""
+        return (
+            self.rival.logprob - self.corrected.logprob
+            if self.corrected and self.rival
+            else math.inf
+        )
 
     @property
     def fault(self) -> Fault:
-        if self.mended is None or self.rival is None:
+        if self.corrected is None or self.rival is None:
             return "unscored"
-        return fault_of(self.mended.score, self.rival.score)
+        return fault_of(self.corrected.score, self.rival.score)
 
 
 @dataclass(frozen=True)
 class Judgement:
-    reference: Hypothesis | None  # every error mended, in the best spelling found
+    reference: Hypothesis | None  # every error corrected, in the best spelling found
     hypothesis: Hypothesis | None
     verdicts: dict[int, Verdict]  # by edit
 
@@ -59,12 +63,12 @@ def fault_of(reference_score: float, hypothesis_score: float) -> Fault:
     return "search" if reference_score > hypothesis_score else "model"
 
 
-def flipping_alpha(mended: Hypothesis, rival: Hypothesis) -> float | None:
+def flipping_alpha(corrected: Hypothesis, rival: Hypothesis) -> float | None:
     """The alpha, from 0 to 2, at which the two texts tie."""
-    sums = [-(each.logprob + sum(each.bonuses)) for each in (mended, rival)]
-    if len(mended.tokens) == len(rival.tokens) or min(sums) <= 0:
+    sums = [-(each.logprob + sum(each.bonuses)) for each in (corrected, rival)]
+    if len(corrected.tokens) == len(rival.tokens) or min(sums) <= 0:
         return None
-    alpha = math.log(sums[0] / sums[1]) / math.log(len(mended.tokens) / len(rival.tokens))
+    alpha = math.log(sums[0] / sums[1]) / math.log(len(corrected.tokens) / len(rival.tokens))
     return alpha if 0 <= alpha <= 2 else None
 
 
@@ -93,10 +97,10 @@ class Judge:
         none = Edits()
         cases = range(len(self._cases))
         self._score(
-            [(case, mended, none) for case in cases for mended in (none, self._all(case))]
+            [(case, corrected, none) for case in cases for corrected in (none, self._all(case))]
             + [(case, group, none) for case in cases for group in self._groups(case)]
         )
-        # A mended text that beats the hypothesis may owe that to a comma, so it has to beat the
+        # A corrected text that beats the hypothesis may owe that to a comma, so it has to beat the
         # wrong words' best spelling too. One that loses needs no stronger rival.
         self._score(
             [
@@ -135,11 +139,11 @@ class Judge:
         ]
         self._score([(case, won, joint) for case, won, _, joint in trials])
         for case, won, groups, joint in trials:
-            mended = self._best[case, won | joint, Edits()]
+            corrected = self._best[case, won | joint, Edits()]
             # Beating the hypothesis isn't enough, if only some of the errors did the winning.
             rivals = [self._best[case, won, joint], self._best[case, Edits(), Edits()]]
-            rivals += [verdict.mended for verdict in verdicts[case].values() if verdict.together]
-            verdict = Verdict(mended, _highest(rivals), together=True)
+            rivals += [verdict.corrected for verdict in verdicts[case].values() if verdict.together]
+            verdict = Verdict(corrected, _highest(rivals), together=True)
             if verdict.fault == "search":
                 verdicts[case] |= dict.fromkeys(groups, verdict)
 
@@ -165,16 +169,18 @@ class Judge:
                 width=_SPELLINGS,
                 margin=_SPELLING_MARGIN,
             )
-            for (case, mended, respelled), paths in zip(queries, found, strict=True):
+            for (case, corrected, respelled), paths in zip(queries, found, strict=True):
                 means = self._cases[case].speller.means
-                valid = (p for p in paths if means(self._tokenizer.decode(p.tokens[:-1]), mended))
-                self._best[case, mended, respelled] = next(valid, None)
+                valid = (
+                    p for p in paths if means(self._tokenizer.decode(p.tokens[:-1]), corrected)
+                )
+                self._best[case, corrected, respelled] = next(valid, None)
 
     def _lattice(self, query: _Query, plain: bool) -> Lattice:
-        case, mended, respelled = self._cases[query[0]], query[1], query[2]
-        if not mended and not respelled:  # the search's own token ids
+        case, corrected, respelled = self._cases[query[0]], query[1], query[2]
+        if not corrected and not respelled:  # the search's own token ids
             return Lattice(case.item, [[case.tokens]])
-        return Lattice(case.item, case.speller.slots(mended, respelled, plain))
+        return Lattice(case.item, case.speller.slots(corrected, respelled, plain))
 
 
 def _highest(candidates: Sequence[Hypothesis | None]) -> Hypothesis | None:

@@ -1,16 +1,16 @@
 """A batch of encoded windows, to search and to force as often as needed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 
 from asr.alignment.placement import Edit, Placed
 from asr.diagnosis.attribution import Case, Judge
-from asr.diagnosis.spellings import Speller
-from asr.diagnosis.tracking import BeamTracker
+from asr.diagnosis.spellings import Speller, carry_edits
 from asr.diagnosis.transcribing import encoding_of
 from asr.models.interface import SpeechDecoder
+from asr.search import Step
 from asr.search.forcing import Tokens
 from asr.text.normalizers import get_normalizer
 from asr.transcription.engine import Engine
@@ -39,7 +39,7 @@ class EncodedBatch:
         return self._memory.decoder(self._languages, self._task)
 
     def search(
-        self, items: Sequence[int], options: Options, observer: BeamTracker | None = None
+        self, items: Sequence[int], options: Options, observer: Callable[[Step], None] | None = None
     ) -> list[Tokens]:
         """These windows' best texts. An observer sees them numbered from 0."""
         if not items:
@@ -50,7 +50,11 @@ class EncodedBatch:
         found = self.engine.search(decoder, lengths, options, observer)
         return [best.tokens[:-1] for best, *_ in found]
 
-    def case(self, item: int, tokens: Tokens, edits: Sequence[Edit], task: WindowTask) -> Case:
+    def case(
+        self, item: int, tokens: Tokens, text: str, edits: Sequence[Edit], task: WindowTask
+    ) -> Case:
+        """`edits` are in `text`, which may differ from what the tokens spell, as at a seam."""
+        edits = carry_edits(edits, text, self.tokenizer.decode(tokens))
         normalizer = get_normalizer(task.normalizer, task.language)
         speller = Speller(self.tokenizer, tokens, edits, normalizer, task.language)
         return Case(item, tokens, speller)

@@ -1,6 +1,5 @@
 """Everything that is found out about one batch of windows, while their keys are in memory."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,12 +12,13 @@ from asr.search import Hypothesis
 from asr.search.forcing import Tokens
 from asr.text.normalizers import get_normalizer
 from asr.transcription.engine import Engine
-from asr.transcription.options import MAX_BEAM_SIZE, Options
+from asr.transcription.options import Options
 
+UNDETECTED = "no speech was detected there, so it was never put in a window"
 _WIDTHS = (2, 5, 10, 20, 50)  # tried in turn on a search fault
 _LOST_TOKENS = 3
 _SECONDS_A_WORD = 0.3
-_UNHEARD_COST = 2.5  # nats a word: more than missed words cost when the model did hear them
+_ABSENT_COST = 2.5  # nats a word: more than missed words cost when they are in the window
 
 
 @dataclass(frozen=True)
@@ -32,19 +32,13 @@ class Findings:
     text: str  # of the hypothesis, as it was scored
     diagnosis: WindowDiagnosis | None  # None where the window is right
     errors: tuple[Error, ...]
-    wider_text: str | None
-    wider_seconds: float
-
-
-def wider_width(width: int) -> int:
-    """The width at which every window is decoded again."""
-    return min(max(5, 2 * width), MAX_BEAM_SIZE)
+    edits: Sequence[Edit]  # each error's, in `text`
 
 
 def examine(
-    engine: Engine, tasks: Sequence[WindowTask], wider: Options, options: Options, plan: Plan
+    engine: Engine, tasks: Sequence[WindowTask], options: Options, plan: Plan
 ) -> list[Findings]:
-    """A job for workers. `wider` has the width for which its batches are sized."""
+    """A job for workers."""
     return _Examination(engine, tasks, options, plan).findings()
 
 
@@ -58,7 +52,6 @@ class _Examination:
         self._placed = [each.placed for each in tasks]
         self._tokens = [each.window.tokens for each in self._placed]
         self._searched = tasks[0].given is None
-        self._wider: dict[int, dict[int, str]] = {}  # width -> item -> text
 
     def findings(self) -> list[Findings]:
         items = range(len(self._tasks))
@@ -72,11 +65,6 @@ class _Examination:
             for item, judgement in judgements.items()
             for edit, verdict in sorted(judgement.verdicts.items())
         }
-        wider: dict[int, str] = {}
-        started = time.perf_counter()
-        if self._searched:
-            wider = self._decode(items, wider_width(self._options.beam_size))
-        seconds = (time.perf_counter() - started) / len(items)
         if self._searched:
             self._track(errors, judgements)
             self._widen(errors)
@@ -85,14 +73,14 @@ class _Examination:
                 self._placed[item].text,
                 self._window(item, judgements[item]) if item in judgements else None,
                 tuple(error for (owner, _), error in errors.items() if owner == item),
-                wider.get(item),
-                seconds,
+                self._placed[item].edits,
             )
             for item in items
         ]
 
     def _case(self, item: int, edits: Sequence[Edit]) -> Case:
-        return self._batch.case(item, self._tokens[item], edits, self._tasks[item])
+        text = self._placed[item].text
+        return self._batch.case(item, self._tokens[item], text, edits, self._tasks[item])
 
     def _edits(self, item: int, reference: str, text: str) -> list[Edit]:
         task = self._tasks[item]
@@ -135,34 +123,33 @@ class _Examination:
         wrong = placed.text[edit.start : edit.end]
         first, last = (round(seconds, 3) for seconds in placed.times(edit))
         error = Error(edit.reference.strip(), wrong.strip(), "unscored", first, last)
-        mended, rival = verdict.mended, verdict.rival
-        if mended is None or rival is None:
+        corrected, rival = verdict.corrected, verdict.rival
+        if corrected is None or rival is None:
             return replace(error, reason=self._why_unscored(splice(placed.text, [edit]), rival))
 
         missing = len(edit.reference.split()) - len(wrong.split())
         start, end = placed.unheard.get(index, (0, 0))
         fits = missing > 0 and end - start > (missing + 1) * _SECONDS_A_WORD
-        if fits and verdict.deficit > (missing + 1) * _UNHEARD_COST:
-            reason = "no speech was detected there, so it was never put in a window"
-            return replace(error, start=round(start, 3), end=round(end, 3), reason=reason)
+        if fits and verdict.deficit > (missing + 1) * _ABSENT_COST:
+            return replace(error, start=round(start, 3), end=round(end, 3), reason=UNDETECTED)
 
         noise = self._plan.noise / len(rival.tokens) ** self._options.alpha
-        margin, scored = mended.score - rival.score, self._scored(mended)
+        margin, scored = corrected.score - rival.score, self._scored(corrected)
         error = replace(error, fault=verdict.fault, margin=margin, close=abs(margin) < noise)
         error = replace(error, mended=scored, rival=self._scored(rival), together=verdict.together)
         if error.fault == "search" or scored is None:
             return error
-        lost = _costliest(mended, rival)
+        lost = _costliest(corrected, rival)
         tokens = tuple(scored.tokens[step] for step in lost)
-        return replace(error, lost_tokens=tokens, flips_at_alpha=flipping_alpha(mended, rival))
+        return replace(error, lost_tokens=tokens, flips_at_alpha=flipping_alpha(corrected, rival))
 
-    def _why_unscored(self, mended: str, rival: Hypothesis | None) -> str:
+    def _why_unscored(self, corrected: str, rival: Hypothesis | None) -> str:
         if rival is None:
             return "the model can't write the hypothesis"
-        if not mended.strip():
+        if not corrected.strip():
             return "nothing was said in this window, and the model can't write an empty text"
         if (
-            len(self._tokenizer.encode(mended.lower()))
+            len(self._tokenizer.encode(corrected.lower()))
             >= self._batch.engine.model.objective.max_tokens
         ):
             return "the reference is longer than the model can write for one window"
@@ -171,15 +158,15 @@ class _Examination:
     def _track(
         self, errors: dict[tuple[int, int], Error], judgements: dict[int, Judgement]
     ) -> None:
-        """Search again as before, following the mended texts."""
+        """Search again as before, following the corrected texts."""
         wanted = ("search", "model") if self._plan.drawings else ("search",)
         items = sorted({item for (item, _), error in errors.items() if error.fault in wanted})
         tracked = {}
         for (item, edit), error in errors.items():
-            if error.fault in wanted and (mended := judgements[item].verdicts[edit].mended):
-                texts = mended.tokens, (*self._tokens[item], self._end)
+            if error.fault in wanted and (corrected := judgements[item].verdicts[edit].corrected):
+                texts = corrected.tokens, (*self._tokens[item], self._end)
                 tracked[item, edit] = TrackedText(
-                    items.index(item), *texts, self._labels(mended.tokens)
+                    items.index(item), *texts, self._labels(corrected.tokens)
                 )
         tracker = BeamTracker(
             list(tracked.values()), self._end, lambda each: self._labels(each)[-1]
@@ -187,32 +174,26 @@ class _Examination:
         self._batch.search(items, self._options, tracker)
         for key, text in tracked.items():
             drawing = text.drawing() if self._plan.drawings else None
-            errors[key] = replace(errors[key], fall=text.fall, beam=drawing)
-
-    def _decode(self, items: Sequence[int], width: int) -> dict[int, str]:
-        texts = self._wider.setdefault(width, {})
-        items = [item for item in items if item not in texts]
-        found = self._batch.search(items, replace(self._options, beam_size=width))
-        texts.update(zip(items, map(self._tokenizer.decode, found), strict=True))
-        return texts
+            errors[key] = replace(errors[key], fall=text.pruned, beam=drawing)
 
     def _widen(self, errors: dict[tuple[int, int], Error]) -> None:
         """A better text exists, but a wider beam may find a third. So try, and report."""
-        width = self._options.beam_size
         left = [key for key, error in errors.items() if error.fault == "search"]
-        for wider in sorted({*(each for each in _WIDTHS if each > width), wider_width(width)}):
-            texts = self._decode(sorted({item for item, _ in left}), wider)
+        for wider in (each for each in _WIDTHS if each > self._options.beam_size):
+            items = sorted({item for item, _ in left})
+            found = self._batch.search(items, replace(self._options, beam_size=wider))
+            texts = dict(zip(items, map(self._tokenizer.decode, found), strict=True))
             for item, edit in left:
-                mended = self._is_mended(item, edit, texts[item])
+                fixed = self._is_fixed(item, edit, texts[item])
                 errors[item, edit] = replace(
                     errors[item, edit],
                     widths_tried=(*errors[item, edit].widths_tried, wider),
-                    mended_at_width=wider if mended else None,
-                    wins_instead=None if mended else texts[item].strip(),
+                    mended_at_width=wider if fixed else None,
+                    wins_instead=None if fixed else texts[item].strip(),
                 )
             left = [key for key in left if errors[key].mended_at_width is None]
 
-    def _is_mended(self, item: int, index: int, text: str) -> bool:
+    def _is_fixed(self, item: int, index: int, text: str) -> bool:
         edits = self._placed[item].edits
         shift = sum(len(edit.reference) - (edit.end - edit.start) for edit in edits[:index])
         start = edits[index].start + shift  # in the reference
@@ -221,11 +202,11 @@ class _Examination:
         return not any(edit.start <= end and start <= edit.end for edit in remaining)
 
 
-def _costliest(mended: Hypothesis, rival: Hypothesis) -> list[int]:
-    """The steps, in order, at which the mended text pays most where the two texts differ."""
-    first = min(shared_length(mended.tokens, rival.tokens), len(mended.tokens) - 1)
+def _costliest(corrected: Hypothesis, rival: Hypothesis) -> list[int]:
+    """The steps, in order, at which the corrected text pays most where the two texts differ."""
+    first = min(shared_length(corrected.tokens, rival.tokens), len(corrected.tokens) - 1)
     # The token after the difference can be the surprise, as where words were left out.
-    stop = len(mended.tokens) - shared_length(mended.tokens[::-1], rival.tokens[::-1]) + 1
-    steps = range(first, min(max(stop, first + 1), len(mended.tokens)))
-    worst = sorted(steps, key=lambda step: mended.logprobs[step])[:_LOST_TOKENS]
-    return sorted(step for step in worst if step == worst[0] or mended.logprobs[step] < -1)
+    stop = len(corrected.tokens) - shared_length(corrected.tokens[::-1], rival.tokens[::-1]) + 1
+    steps = range(first, min(max(stop, first + 1), len(corrected.tokens)))
+    worst = sorted(steps, key=lambda step: corrected.logprobs[step])[:_LOST_TOKENS]
+    return sorted(step for step in worst if step == worst[0] or corrected.logprobs[step] < -1)

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import accumulate, islice, pairwise
 
 import regex
+from rapidfuzz.distance import Levenshtein
 from whisper_normalizer.english import EnglishNumberNormalizer
 
 from asr.alignment.placement import Edit, splice
@@ -18,6 +19,7 @@ from asr.text.english_words import ABBREVIATIONS, REPLACEMENTS
 from asr.text.languages import language_code
 from asr.text.spelled_numbers import spell_number
 from asr.text.words import Normalizer
+from asr.transcription.word_times import group_words
 
 _MARKS = ("", ",", ".", "?", "!")
 _UNSPACED_MARKS = ("", ",", "，", "。", "、", "?", " ")
@@ -26,6 +28,18 @@ _NEAR = 12  # characters: about two words
 _READINGS = 8  # of one word; each is scored in every case and with every mark
 _SAYINGS = 4  # of one number
 _TO_DIGITS = EnglishNumberNormalizer()
+
+
+def carry_edits(edits: Sequence[Edit], text: str, other: str) -> Sequence[Edit]:
+    """The same edits in another form of their text, such as one with other punctuation."""
+    if text == other:
+        return edits
+    places = [len(other)] * (len(text) + 1)
+    for block in Levenshtein.opcodes(text, other):
+        for offset in range(block.src_end - block.src_start):
+            places[block.src_start + offset] = min(block.dest_start + offset, block.dest_end)
+    places[0] = 0
+    return [Edit(places[edit.start], places[edit.end], edit.reference) for edit in edits]
 
 
 @dataclass(frozen=True)
@@ -63,12 +77,12 @@ class Speller:
         self._offsets = [0, *accumulate(map(len, self._pieces))]
         self.text = "".join(self._pieces)
         self._units = self._find_units()
-        # Edits that share a token can only be mended together.
+        # Edits that share a token can only be corrected together.
         self.groups = [unit.edits for unit in self._units if unit.edits]
 
-    def means(self, text: str, mended: Collection[int]) -> bool:
+    def means(self, text: str, corrected: Collection[int]) -> bool:
         """Whether a text is, to the normalizer, the hypothesis with these edits made."""
-        wanted = splice(self.text, [self._edits[index] for index in sorted(mended)])
+        wanted = splice(self.text, [self._edits[index] for index in sorted(corrected)])
         return texts_agree(wanted, text, self._normalizer)
 
     def near(self, earlier: Collection[int], later: Collection[int]) -> bool:
@@ -76,18 +90,18 @@ class Speller:
         return self._edits[min(later)].start - self._edits[max(earlier)].end <= _NEAR
 
     def slots(
-        self, mended: Collection[int], respelled: Collection[int] = (), plain: bool = False
+        self, corrected: Collection[int], respelled: Collection[int] = (), plain: bool = False
     ) -> list[list[Tokens]]:
         """Slots for `Lattice`. The `respelled` edits stay wrong, but get the same freedom.
 
         `plain` gives up punctuation and other forms, which can change what words normalize to.
         """
-        free = [any(i in mended or i in respelled for i in unit.edits) for unit in self._units]
+        free = [any(i in corrected or i in respelled for i in unit.edits) for unit in self._units]
         words: list[_Word] = []
         for index, unit in enumerate(self._units):
             start, end = self._offsets[unit.first], self._offsets[unit.stop]
-            if any(edit in mended for edit in unit.edits):
-                words += self._free_words(self._mended_text(unit), own=False, plain=plain)
+            if any(edit in corrected for edit in unit.edits):
+                words += self._free_words(self._corrected_text(unit), own=False, plain=plain)
             elif any(free[max(0, index - 1) : index + 2]) and not plain:
                 words += self._free_words(self.text[start:end], own=True, plain=False)
             elif unit.stop > unit.first:
@@ -100,15 +114,8 @@ class Speller:
         return slots
 
     def _find_units(self) -> list[_Unit]:
-        pieces, offsets, count = self._pieces, self._offsets, len(self._pieces)
-        # Tokens between which a word, or a character of an unspaced script, begins.
-        cuts = [
-            index
-            for index in range(1, count)
-            if pieces[index - 1]
-            and (pieces[index][:1].isspace() or count_unspaced(self.text[offsets[index] :][:1]))
-        ]
-        cuts = [0, *cuts, count]
+        offsets, count = self._offsets, len(self._pieces)
+        cuts = [*(word.start for word in group_words(self._pieces)), count]
         wrong: list[_Unit] = []
         for index, edit in enumerate(self._edits):
             start = edit.start
@@ -128,7 +135,7 @@ class Speller:
         ]
         return sorted(wrong + right, key=lambda unit: (unit.first, unit.stop))
 
-    def _mended_text(self, unit: _Unit) -> str:
+    def _corrected_text(self, unit: _Unit) -> str:
         start, end = self._offsets[unit.first], self._offsets[unit.stop]
         edits = [self._edits[index] for index in unit.edits]
         shifted = [Edit(max(0, e.start - start), e.end - start, e.reference) for e in edits]

@@ -30,7 +30,7 @@ class TrackedText:
     reference: Tokens
     hypothesis: Tokens
     labels: Sequence[str]  # the text of each of the reference's tokens
-    fall: Pruned | None = None
+    pruned: Pruned | None = None
     steps: list[dict[Tokens, BeamNode]] = field(default_factory=list)  # by each node's prefix
 
     @property
@@ -60,12 +60,12 @@ class BeamTracker:
     def __call__(self, step: Step) -> None:
         for item in np.unique(step.prefixes.items).tolist():
             for text in self._texts[item]:
-                lost = None if text.fall else self._follow(text, step)
+                lost = None if text.pruned else self._follow(text, step)
                 if text.first_drawn <= step.prefixes.length <= text.parting + _DRAWN_AFTER:
                     self._draw(text, step, lost)
 
     def _follow(self, text: TrackedText, step: Step) -> float | None:
-        """Note the text's fall if it is at this step. Returns its sum if the beam had no room."""
+        """Note if the text is dropped at this step. Returns its sum if the beam had no room."""
         index = step.prefixes.length
         rows = np.flatnonzero(step.prefixes.items == text.item)
         [row] = rows[(step.prefixes.tokens[rows] == text.reference[:index]).all(1)]
@@ -80,7 +80,7 @@ class BeamTracker:
             rules = [name for name, dropped in step.dropped.items() if dropped[chosen].any()]
             rule = "finished" if token == self._end else rules[0]
         rank = 1 + int((sums > total).sum())
-        text.fall = Pruned(index, text.labels[index], rank, float(sums.max()) - total, rule)
+        text.pruned = Pruned(index, text.labels[index], rank, float(sums.max()) - total, rule)
         return total if rule == "width" else None
 
     def _draw(self, text: TrackedText, step: Step, lost: float | None) -> None:
@@ -99,6 +99,6 @@ class BeamTracker:
             if rank <= _DRAWN_NODES or prefix in texts:
                 kept = bool(step.live[row]) or prefix[-1] == self._end
                 nodes[prefix] = node(prefix, float(step.candidates.totals[row]), rank, kept)
-        if lost is not None and text.fall is not None:
-            nodes[texts[0]] = node(texts[0], lost, text.fall.rank, kept=False)
+        if lost is not None and text.pruned is not None:
+            nodes[texts[0]] = node(texts[0], lost, text.pruned.rank, kept=False)
         text.steps.append(nodes)

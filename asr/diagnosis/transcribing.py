@@ -1,6 +1,7 @@
-"""Transcribing a test set while keeping what the encoder transcribed, to be decoded again."""
+"""Transcribing a test set while keeping the encoder's output, to be decoded again."""
 
 import tempfile
+from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,16 +11,18 @@ import torch
 
 from asr.datasets.test_sets import TestSet, Utterance
 from asr.evaluation.overlaps import arrange
-from asr.evaluation.scoring import output_languages
+from asr.evaluation.results import Evaluation
+from asr.evaluation.scoring import evaluate_transcripts, output_languages
 from asr.models.interface import Encoding
 from asr.text.normalizers import Normalizer, get_normalizer
+from asr.text.scripts import join_texts
 from asr.transcription.assembly import assemble
 from asr.transcription.options import OptionArguments, Options, Progress
 from asr.transcription.pipeline import Recording
 from asr.transcription.recognizer import Recognizer
 from asr.transcription.results import DecodedWindow
 from asr.transcription.workers import Job
-from asr.transcripts.transcript import Failure, Transcript
+from asr.transcripts.transcript import Failure, Transcript, Word
 
 Result = TypeVar("Result")
 
@@ -76,7 +79,7 @@ def transcribe_set(
         for result, utterance, language in zip(
             results, test_set.utterances, languages, strict=True
         ):
-            kept = [] if isinstance(result, Failure) else windows.copy()
+            kept = [] if isinstance(result, Failure) else _with_final_words(windows, result)
             windows.clear()
             if isinstance(result, Transcript):
                 said, _ = arrange(utterance, result.text, (), get_normalizer(normalizer, language))
@@ -87,6 +90,37 @@ def transcribe_set(
                 yield pool
                 pool, seconds = [], 0.0
         yield pool
+
+
+def _with_final_words(
+    windows: Sequence[DecodedWindow], transcript: Transcript
+) -> list[DecodedWindow]:
+    """Assembly changes words at seams and for a vocabulary's symbols, and those are scored."""
+    starts = [window.start for window in windows[1:]]
+    words: list[list[Word]] = [[] for _ in windows]
+    for segment in transcript.segments:
+        for word in segment.words:
+            words[bisect_right(starts, (word.start + word.end) / 2)].append(word)
+    return [replace(w, words=tuple(own)) for w, own in zip(windows, words, strict=True) if own]
+
+
+def with_text(result: Transcript | Failure, texts: Sequence[str]) -> Transcript | Failure:
+    """A result as it would be if its windows had these texts, for scoring."""
+    if isinstance(result, Failure):
+        return result
+    return replace(result, text=join_texts([text.strip() for text in texts]), n_best=())
+
+
+def score_results(
+    test_set: TestSet,
+    results: Sequence[Transcript | Failure],
+    normalizer: str,
+    settings: dict[str, Any],
+) -> Evaluation:
+    task, language = settings["task"], Options(settings["language"]).fixed_language
+    return evaluate_transcripts(
+        test_set, results, normalizer=normalizer, settings=settings, task=task, language=language
+    )
 
 
 def _on_disk(window: DecodedWindow, path: Path) -> DecodedWindow:

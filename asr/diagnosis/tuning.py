@@ -8,12 +8,18 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
-from asr.alignment.placement import Edit
+from asr.alignment.placement import Edit, written_text
 from asr.datasets.test_sets import TestSet, as_test_set
 from asr.diagnosis.batch import EncodedBatch, WindowTask
-from asr.diagnosis.diagnosing import place_text, score_results, with_text
 from asr.diagnosis.results import Fault, Trial, Tuning, choose
-from asr.diagnosis.transcribing import Transcribed, in_batches, transcribe_set
+from asr.diagnosis.transcribing import (
+    Transcribed,
+    in_batches,
+    score_results,
+    transcribe_set,
+    with_text,
+)
+from asr.diagnosis.utterances import place_text
 from asr.errors import UsageError
 from asr.evaluation.metrics import rate
 from asr.evaluation.results import Evaluation
@@ -24,7 +30,7 @@ from asr.transcription.recognizer import Recognizer
 from asr.transcription.results import DecodedWindow
 from asr.transcripts.transcript import Failure, Transcript
 
-_Question = tuple[float, Tokens, tuple[Edit, ...]]  # alpha, a hypothesis and its errors
+_Question = tuple[float, Tokens, str, tuple[Edit, ...]]  # alpha, a hypothesis, its text and errors
 
 
 class _Searched(NamedTuple):
@@ -111,7 +117,7 @@ def _try_settings(
                     tasks[number] = WindowTask(
                         each, transcribed.normalizer_name, transcribed.language
                     )
-                    question = tally.options.alpha, searched.tokens, tuple(each.edits)
+                    question = tally.options.alpha, searched.tokens, each.text, tuple(each.edits)
                     askers.setdefault(number, {}).setdefault(question, []).append(tally)
 
     questioned = [(tasks[number], list(questions)) for number, questions in askers.items()]
@@ -133,8 +139,10 @@ def _search(
         started = time.perf_counter()
         texts = batch.search(range(len(windows)), options)
         seconds = (time.perf_counter() - started) / len(windows)
-        for result, tokens in zip(results, texts, strict=True):
-            result.append(_Searched(tokens, batch.tokenizer.decode(tokens), seconds))
+        for result, window, tokens in zip(results, windows, texts, strict=True):
+            as_before = tokens == window.tokens  # and so with the punctuation of its seams
+            text = written_text(window) if as_before else batch.tokenizer.decode(tokens)
+            result.append(_Searched(tokens, text, seconds))
     return results
 
 

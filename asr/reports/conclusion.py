@@ -41,7 +41,8 @@ def conclusion(diagnosis: Diagnosis) -> Conclusion:
 
     best = next((cure for cure in diagnosis.cures if cure.recommended), None)
     if best is not None:
-        sentences.append(f"{_effect(diagnosis, best)}. Use it from now on:")
+        sentences.append(f"{_effect(diagnosis, best)}.")
+        sentences.append("Give `asr transcribe` the same flag. To see which errors are left, run:")
         return Conclusion(tuple(sentences), _command(diagnosis, best.flags))
     sentences += _nothing_helped(diagnosis)
     if model := diagnosis.stronger_model:
@@ -109,8 +110,8 @@ def _has_fewer_errors(diagnosis: Diagnosis, cure: Cure) -> bool:
 def _command(diagnosis: Diagnosis, flags: tuple[str, ...]) -> str:
     """This run's command with a cure's flags, in place of any value that it had for them."""
     words = list(diagnosis.arguments)
-    if flags[0] in words:
-        at = words.index(flags[0])
-        del words[at : at + len(flags)]
-    name = "diagnose" if "--reference" in words else "evaluate"
-    return shlex.join(["asr", name, *words, *flags])
+    replaced = "--precision" if flags == ("--exact",) else flags[0]  # --exact is in float32
+    if replaced in words:
+        at = words.index(replaced)
+        del words[at : at + 2]
+    return shlex.join(["asr", "diagnose", *words, *flags])

@@ -28,26 +28,28 @@ def evidence(error: Error) -> list[str]:
         return [f"{error.reason[0].upper()}{error.reason[1:]}."]
     lines = ["It scores better only when it is fixed together with another error."] * error.together
     if error.fault == "search" and error.fall:
-        lines.append(_fall(error.fall))
+        lines.append(_where_dropped(error.fall))
     if error.mended_at_width:
         lines.append(f"Width {error.mended_at_width} fixes it.")
     elif error.wins_instead is not None:
         lines.append(f'Up to width {error.widths_tried[-1]}, this wins: "{error.wins_instead}"')
     if error.lost_tokens:
         tokens = ", ".join(f'"{each.text}" {each.logprob:.1f}' for each in error.lost_tokens)
-        lines.append(f"The reference lost its log-probability at {tokens}.")
+        lines.append(f"The reference is least likely at {tokens}.")
     if error.fault == "model":
         flip = error.flips_at_alpha
-        lines.append("No alpha flips it." if flip is None else f"It flips at alpha {flip:.2f}.")
+        lines.append(
+            "No alpha changes that." if flip is None else f"The two tie at alpha {flip:.2f}."
+        )
     return lines
 
 
-def _fall(fall: Pruned) -> str:
-    if fall.rule == "finished":
+def _where_dropped(pruned: Pruned) -> str:
+    if pruned.rule == "finished":
         return "The search did finish this text, and it lost by rounding or to a loop."
     return (
-        f'It fell off the beam at token {fall.step + 1}, "{fall.token}", ranked {fall.rank} and '
-        f"{fall.behind:.1f} nats behind: {_RULES[fall.rule]}."
+        f'The search dropped it at token {pruned.step + 1}, "{pruned.token}", '
+        f"ranked {pruned.rank} and {pruned.behind:.1f} nats behind: {_RULES[pruned.rule]}."
     )
 
 

@@ -1,6 +1,6 @@
 """Length-normalized beam search and forced scoring, for any step-by-step model."""
 
-from asr.search.beam import Step, beam_search
+from asr.search.beam import Step, StepCounter, beam_search
 from asr.search.forcing import Lattice, best_paths, force
 from asr.search.interface import Hypothesis, StepDecoder
 from asr.search.objective import LOOP_TOKENS, Objective
@@ -14,6 +14,7 @@ __all__ = [
     "Objective",
     "Pruning",
     "Step",
+    "StepCounter",
     "StepDecoder",
     "Vocabulary",
     "beam_search",

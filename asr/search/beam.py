@@ -28,6 +28,16 @@ class Step:
     live: np.ndarray  # [candidates], neither finished nor dropped
 
 
+class StepCounter:
+    """An observer that measures a search's work, which unlike its time is the same on every run."""
+
+    def __init__(self, items: int) -> None:
+        self.prefixes = np.zeros(items, np.int64)  # [items], how many the decoder has extended
+
+    def __call__(self, step: Step) -> None:
+        self.prefixes += np.bincount(step.prefixes.items, minlength=len(self.prefixes))
+
+
 @torch.inference_mode()
 def beam_search(
     decoder: StepDecoder,

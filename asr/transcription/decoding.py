@@ -1,13 +1,12 @@
 """The jobs that workers run on a batch of windows: finding their languages, and their text."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from asr.models.interface import Encoding, Memory, SpeechDecoder
-from asr.search import Hypothesis
+from asr.search import Hypothesis, StepCounter
 from asr.transcription.detection import find_stretches, weigh_languages
 from asr.transcription.engine import Engine
 from asr.transcription.languages import likeliest
@@ -74,9 +73,8 @@ class _Decoder:
     ) -> list[Attempt]:
         languages = [window.languages and likeliest(window.languages) or None for window in windows]
         decoder = memory.decoder(languages, self._options.task)
-        started = time.perf_counter()
-        found = self._engine.search(decoder, [window.seconds for window in windows], self._options)
-        seconds = (time.perf_counter() - started) / len(windows)
+        lengths, counter = [window.seconds for window in windows], StepCounter(len(windows))
+        found = self._engine.search(decoder, lengths, self._options, counter)
         no_speech = memory.no_speech([hypotheses[0] for hypotheses in found])
         attempts = []
         for item, (window, hypotheses) in enumerate(zip(windows, found, strict=True)):
@@ -86,7 +84,7 @@ class _Decoder:
                 DecodedWindow.blank(window),
                 model=self._engine.name,
                 language=languages[item],
-                search_seconds=seconds,
+                search_work=int(counter.prefixes[item]),
                 encoding=replace(encodings[item], auxiliary=None).to("cpu")
                 if self._keep_encodings
                 else None,

@@ -62,6 +62,7 @@ class Recognizer:
 
     def __init__(self, model: str, setup: Setup, cluster: str | None = None) -> None:
         self._name, self._setup, self._remote = model, setup, bool(cluster)
+        self._cluster = cluster
         remote = ClusterWorkers(cluster, setup) if cluster else None
         # Beside a cluster, the local model only says what it can do, and reads tokens.
         self._local = LocalWorkers(
@@ -77,6 +78,11 @@ class Recognizer:
         """Stop the worker threads, leave any cluster, and let go of the models."""
         self.batcher.close()
         self._local.close()
+
+    def variant(self, model: str | None = None, *, exact: bool = False) -> Recognizer:
+        """A new recognizer on the same hardware, with another model or with exact decoding."""
+        setup = replace(self._setup, exact=True, precision=None) if exact else self._setup
+        return Recognizer(model or self._name, setup, self._cluster)
 
     def __enter__(self) -> Self:
         return self

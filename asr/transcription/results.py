@@ -53,7 +53,7 @@ class DecodedWindow:
     # Its first word is one that has no capital inside a sentence.
     opens_with_common_word: bool = False
     redecoded_seconds: float = 0.0  # of audio that was decoded again for it
-    search_seconds: float = field(default=0.0, compare=False)  # its share of its batch's
+    search_work: int = field(default=0, compare=False)  # the prefixes that its search extended
     encoding: Encoding | None = field(default=None, compare=False, repr=False)
 
     @classmethod

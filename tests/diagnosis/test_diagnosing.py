@@ -36,8 +36,8 @@ def test_forced_hypothesis_has_its_search_score_and_noise_is_marked(tiny, monkey
     searched = tiny.transcribe(clip("harbour")).n_best[0]
     assert diagnosed().hypothesis_score == pytest.approx(searched.score, abs=0.02)
     assert not all(error.close for error in diagnosed().errors)
-    monkeypatch.setattr("asr.diagnosis.diagnosing._NOISE", 99)
-    monkeypatch.setattr("asr.diagnosis.diagnosing._FLOAT32_NOISE", 99)
+    monkeypatch.setattr("asr.diagnosis.study._NOISE", 99)
+    monkeypatch.setattr("asr.diagnosis.study._FLOAT32_NOISE", 99)
     assert all(error.close for error in diagnosed().errors)
 
 

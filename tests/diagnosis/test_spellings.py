@@ -31,7 +31,7 @@ def test_other_forms_are_tried_in_any_language(tiny, language, number, expected)
     assert expected in spellings(tiny, number, " xyz", language)
 
 
-def test_an_error_is_mended_with_the_chosen_alternative():
+def test_an_error_is_corrected_with_the_chosen_alternative():
     hypothesis, normalizer = " He has eaten toast", get_normalizer("default", "en")
     edits = find_edits("he's eaten { the roast / roast }", hypothesis, normalizer)
     assert splice(hypothesis, edits) == " He has eaten roast"

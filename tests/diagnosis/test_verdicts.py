@@ -122,7 +122,7 @@ def test_errors_that_win_only_together_are_search_faults(judge):
     ] * 2
 
 
-def test_a_mended_word_cannot_win_on_a_comma(judge):
+def test_a_corrected_word_cannot_win_on_a_comma(judge):
     texts = {"well hats off": 0.1, "well, cats off": 0.2}
     assert faults(judge(texts, "well cats off", "well hats off")) == ["search"]
     assert faults(judge(texts | {"well, hats off": 0.3}, "well cats off", "well hats off")) == [
@@ -170,7 +170,7 @@ def test_verdicts_agree_with_exhaustive_search(seed, alpha, width, reference):
     for index, verdict in judgement.verdicts.items():
         alone = scores.get((*letters.encode(splice(text, [edits[index]])), END), -math.inf)
         if verdict.together:
-            assert alone <= scores[best.tokens] < scores[verdict.mended.tokens]
+            assert alone <= scores[best.tokens] < scores[verdict.corrected.tokens]
         else:
             assert (verdict.fault == "search") == (alone > scores[best.tokens])
     assert width < 500 or "search" not in faults(judgement)
@@ -179,14 +179,14 @@ def test_verdicts_agree_with_exhaustive_search(seed, alpha, width, reference):
 @pytest.mark.parametrize(
     ("settings", "rule"), [({"width": 2}, "width"), ({"pruning": Pruning(margin=1)}, "margin")]
 )
-def test_the_fall_has_its_step_rank_and_rule(settings, rule):
+def test_a_dropped_text_has_its_step_rank_and_rule(settings, rule):
     def table(item, prefix):
         return {(): [-99, 0, -99, -99], (1,): [-99, 0, -0.5, -2]}.get(prefix, [0, -99, -99, -99])
 
-    watch = TrackedText(0, (1, 3, END), (1, 1, END), ["a", "c", "<end>"])
-    watcher = BeamTracker([watch], END, str)
-    beam_search(TableDecoder(table), Objective(START, END), observer=watcher, **settings)
-    fall = watch.fall
-    assert (fall.step, fall.token, fall.rank, fall.rule) == (1, "c", 3, rule)
-    assert fall.behind == pytest.approx(2)
-    assert [node.kept for node in watch.drawing().steps[1] if node.on_reference] == [False]
+    tracked = TrackedText(0, (1, 3, END), (1, 1, END), ["a", "c", "<end>"])
+    tracker = BeamTracker([tracked], END, str)
+    beam_search(TableDecoder(table), Objective(START, END), observer=tracker, **settings)
+    pruned = tracked.pruned
+    assert (pruned.step, pruned.token, pruned.rank, pruned.rule) == (1, "c", 3, rule)
+    assert pruned.behind == pytest.approx(2)
+    assert [node.kept for node in tracked.drawing().steps[1] if node.on_reference] == [False]
