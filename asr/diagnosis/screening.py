@@ -45,7 +45,9 @@ def screen(
 
     `options_for` gives an utterance's options under the cure.
     """
-    chosen = _choose(candidates, targets, speech_seconds)
+    # Without shortcuts a search is several times the work, which is too much even for a short set.
+    is_whole = shortcuts and speech_seconds <= WHOLE_SECONDS
+    chosen = range(len(candidates)) if is_whole else _choose(candidates, targets, speech_seconds)
     groups = defaultdict(list)
     for number in chosen:
         groups[options_for(candidates[number].utterance)].append(candidates[number])
@@ -68,8 +70,6 @@ def screen(
 
 def _choose(candidates: Sequence[Candidate], targets: Sequence[int], seconds: float) -> list[int]:
     """The windows with the most to gain for their length. There is one at least, for the cost."""
-    if seconds <= WHOLE_SECONDS:
-        return list(range(len(candidates)))
     ranked = sorted(range(len(targets)), key=lambda n: -targets[n] / candidates[n].window.seconds)
     chosen: list[int] = []
     left = _SHARE * seconds
