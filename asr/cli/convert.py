@@ -75,9 +75,7 @@ def _find_recording(transcript: Source, name: str | None) -> Path | None:
         places.append(transcript.path.parent / Path(name).name)
     found = next(filter(os.path.isfile, places), None)
     if found is None:
-        note(
-            f"{transcript.name}: no recording was found, so the page has no audio; see --audio"
-        )
+        note(f"{transcript.name}: no recording was found, so the page has no audio; see --audio")
     else:
         note(f"{transcript.name}: the page has the audio of {found}")
     return found

@@ -166,6 +166,14 @@ def test_a_turn_can_be_cut_inside_a_sentence_and_that_can_be_undone(review):
     assert page.texts("#text p") == ["Any pain", "no", "good"]
 
 
+def test_edits_that_the_browser_refuses_to_store_are_not_called_safe(review):
+    page = review()
+    page.run("() => { Storage.prototype.setItem = () => { throw new Error('full'); }; }")
+    page.press(Keys.DELETE)
+    page.find("#status.warning", "save them before you leave")
+    assert saved(page, "txt").startswith("Ann: the hat")
+
+
 def test_another_transcript_at_the_same_path_gets_none_of_the_edits(review):
     review().press(Keys.DELETE)
     assert review().texts(".deleted") == ["Is"]

@@ -1,5 +1,6 @@
 """An utterance's errors, grouped by the stretch of audio that holds them."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -85,11 +86,11 @@ def passages(
             found.append(Passage(start, end, {}))
         found[-1].end = max(found[-1].end, end)
         found[-1].errors[index] = errors[index]
-    middles = [(each.word.start + each.word.end) / 2 for each in words]
+    spoken = sorted(words, key=_middle)
     for passage in found:
-        start, end = passage.start, passage.end
+        at = bisect_left(spoken, passage.start, key=_middle)
         passage.errors = dict(sorted(passage.errors.items()))
-        passage.words = [w for w, time in zip(words, middles, strict=True) if start <= time <= end]
+        passage.words = spoken[at : bisect_right(spoken, passage.end, key=_middle)]
     return found
 
 
@@ -103,6 +104,10 @@ def _ranges(error: Error | Mistake, sentences: Sequence[Segment]) -> Iterator[tu
     else:
         yield start, error.start + _REACH
         yield error.end - _REACH, end
+
+
+def _middle(marked: MarkedWord) -> float:
+    return (marked.word.start + marked.word.end) / 2
 
 
 def _extent(recording: Recording) -> tuple[float, float]:

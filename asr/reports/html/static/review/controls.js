@@ -146,10 +146,10 @@ function actionOf({ key, target, ctrlKey, metaKey, altKey, shiftKey, isComposing
   if (command && name === "s") return () => (focusText(), save("json"));
   if (name === "escape") return () => (isTyping && undoOrRedo(done, []), focusText());
   if (target === byId("word") && name === "enter") return focusText;
-  if (target.matches("input:not([type=range]), select")) return null;
+  if (target.matches("input:not([type=range])")) return null;
   if (command) return name === "z" && (() => (shiftKey ? undoOrRedo(undone, done) : undoOrRedo(done, undone)));
-  if (target.matches("button, summary") && [" ", "enter"].includes(name)) return null;
-  if (target.matches("input") && name.startsWith("arrow")) return null;
+  if (target.matches("button, summary, select") && [" ", "enter"].includes(name)) return null;
+  if (target.matches("input, select") && name.startsWith("arrow")) return null;
   return /^[1-9]$/.test(name) ? () => byId("candidates").children[name - 1]?.click() : KEYS[name];
 }
 
