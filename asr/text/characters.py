@@ -28,6 +28,11 @@ def fold(word: str) -> str:
     return _DOTTED.sub(lambda match: match[0].replace(".", ""), word) if "." in word else word
 
 
+def bare(word: str) -> str:
+    """Only its letters and digits, in one case."""
+    return "".join(filter(str.isalnum, word.casefold()))
+
+
 def space_characters(text: str) -> str:
     """Make a word of each character of Chinese, Japanese, Thai and other unspaced scripts."""
     return text if text.isascii() else " ".join(_CHARACTER.sub(r" \g<0> ", text).split())

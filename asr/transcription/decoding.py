@@ -6,13 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from asr.models.interface import Encoding, Memory, SpeechDecoder
-from asr.search import Hypothesis, StepCounter
+from asr.search import Hypothesis, Step, StepCounter
+from asr.transcription.confidence import with_confidence
 from asr.transcription.detection import find_stretches, weigh_languages
 from asr.transcription.engine import Engine
 from asr.transcription.languages import likeliest
 from asr.transcription.options import Options
 from asr.transcription.repair import Attempt, Repair
 from asr.transcription.results import DecodedWindow, Stretch
+from asr.transcription.rivals import SearchRecord, Tree, find_rivals
 from asr.transcription.windows import Window
 from asr.transcription.word_times import time_words
 from asr.transcripts.transcript import Alternative
@@ -73,10 +75,17 @@ class _Decoder:
     ) -> list[Attempt]:
         languages = [window.languages and likeliest(window.languages) or None for window in windows]
         decoder = memory.decoder(languages, self._options.task)
-        lengths, counter = [window.seconds for window in windows], StepCounter(len(windows))
-        found = self._engine.search(decoder, lengths, self._options, counter)
+        counter, record = StepCounter(len(windows)), SearchRecord(len(windows))
+
+        def observe(step: Step) -> None:
+            counter(step)
+            record(step)
+
+        lengths = [window.seconds for window in windows]
+        found = self._engine.search(decoder, lengths, self._options, observe)
         no_speech = memory.no_speech([hypotheses[0] for hypotheses in found])
         attempts = []
+        trees = record.trees()
         for item, (window, hypotheses) in enumerate(zip(windows, found, strict=True)):
             if window.seam is not None:
                 self._seams[window.start] = replace(window.seam, languages=window.languages)
@@ -90,7 +99,9 @@ class _Decoder:
                 else None,
             )
             attempts.append(
-                self._attempt(window, blank, hypotheses, decoder, item, no_speech[item])
+                self._attempt(
+                    window, blank, hypotheses, trees[item], decoder, item, no_speech[item]
+                )
             )
         return attempts
 
@@ -113,6 +124,7 @@ class _Decoder:
         window: Window,
         blank: DecodedWindow,
         hypotheses: Sequence[Hypothesis],
+        tree: Tree,
         decoder: SpeechDecoder,
         item: int,
         no_speech: float,
@@ -129,6 +141,8 @@ class _Decoder:
         wanted = self._options.n_best
         times = decoder.token_times(item, best)
         words = time_words(window, pieces, best.logprobs, times)
+        rivals = list(find_rivals(tree, best.tokens, self._tokenizer.pieces))
+        words = with_confidence(words, pieces, best.logprobs, rivals)
         result = replace(
             result,
             tokens=best.tokens[:-1],

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 
 import regex
 
+from asr.text.characters import bare
 from asr.text.scripts import separator
 from asr.transcripts.transcript import Segment, Word
 
@@ -30,7 +31,7 @@ def timed_words(segment: Segment) -> tuple[Word, ...]:
     if not old:
         return tuple(_spread(new, segment.start, segment.end))
 
-    matcher = SequenceMatcher(None, [_key(w.word) for w in old], list(map(_key, new)), False)
+    matcher = SequenceMatcher(None, [bare(w.word) for w in old], list(map(bare, new)), False)
     # Places at which both texts can be cut, as (old words before it, new words before it).
     cuts = [(0, 0)]
     for first_old, first_new, size in matcher.get_matching_blocks():
@@ -57,10 +58,6 @@ def _split(text: str) -> list[str]:
                 words.append("")
             words[-1] += letter
     return words
-
-
-def _key(word: str) -> str:
-    return "".join(filter(str.isalnum, word.casefold()))
 
 
 def _spread(texts: Sequence[str], start: float, end: float) -> Iterator[Word]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
-DOUBTFUL = 0.7  # a word with a lower probability is worth checking
+DOUBTFUL = 0.9  # a word with a lower probability is worth checking
 
 
 @dataclass(frozen=True)
