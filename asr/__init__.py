@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from asr.alignment.aligning import Alignment, align
     from asr.audio.source import Source
     from asr.datasets.test_sets import read_test_set
     from asr.diagnosis.diagnosing import diagnose, diagnose_audio
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from asr.transcripts.writers import render
 else:
     _HOMES = {
+        "Alignment": "asr.alignment.aligning",
         "Alternative": "asr.transcripts.transcript",
         "AsrError": "asr.errors",
         "AudioError": "asr.errors",
@@ -37,6 +39,7 @@ else:
         "Transcript": "asr.transcripts.transcript",
         "UsageError": "asr.errors",
         "Word": "asr.transcripts.transcript",
+        "align": "asr.alignment.aligning",
         "compare": "asr.evaluation.comparison",
         "diagnose": "asr.diagnosis.diagnosing",
         "diagnose_audio": "asr.diagnosis.diagnosing",
@@ -64,6 +67,7 @@ else:
 
 
 __all__ = [
+    "Alignment",
     "Alternative",
     "AsrError",
     "AudioError",
@@ -75,6 +79,7 @@ __all__ = [
     "Transcript",
     "UsageError",
     "Word",
+    "align",
     "compare",
     "diagnose",
     "diagnose_audio",

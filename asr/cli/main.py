@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from asr.cli.align import align
 from asr.cli.console import note, prepare_streams
 from asr.cli.convert import convert
 from asr.cli.diagnose import diagnose
@@ -42,6 +43,7 @@ def cli() -> None:
 
 
 cli.add_command(transcribe)
+cli.add_command(align)
 cli.add_command(convert)
 cli.add_command(evaluate)
 cli.add_command(score)

@@ -1,8 +1,9 @@
 """The recordings that a command's arguments stand for."""
 
 import os
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,31 @@ from asr.cli.console import note
 from asr.errors import AudioError
 
 _LISTED = 10  # names in one note
+
+
+def _seconds(context: click.Context, flag: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r"(\d+:){0,2}\d+(\.\d+)?", text):
+        raise click.BadParameter("give seconds, MM:SS or HH:MM:SS, such as 90.5 or 1:30.5")
+    return sum(float(part) * 60**power for power, part in enumerate(reversed(text.split(":"))))
+
+
+def part_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Add `start`, `end` and `track`, which choose a part of a recording."""
+    start = click.option(
+        "--start", metavar="TIME", callback=_seconds, help="Seconds, MM:SS or HH:MM:SS."
+    )
+    end = click.option(
+        "--end", metavar="TIME", callback=_seconds, help="Where to stop, in the same form."
+    )
+    track = click.option(
+        "--track",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Only this audio track, counted from 1.  [default: all but dubs and commentaries]",
+    )
+    return start(end(track(command)))
 
 
 def find_sources(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from pathlib import Path
 
@@ -11,35 +10,20 @@ import click
 from asr.cli.console import note, progress_bar
 from asr.cli.model_flags import Decoding, decoding_flags
 from asr.cli.output import Output, Writing, output_flags
-from asr.cli.recordings import find_sources
+from asr.cli.recordings import find_sources, part_flags
 from asr.transcripts.transcript import Transcript
-
-
-def _seconds(context: click.Context, flag: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    if not re.fullmatch(r"(\d+:){0,2}\d+(\.\d+)?", text):
-        raise click.BadParameter("give seconds, MM:SS or HH:MM:SS, such as 90.5 or 1:30.5")
-    return sum(float(part) * 60**power for power, part in enumerate(reversed(text.split(":"))))
 
 
 @click.command()
 @click.argument("audio", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False))
 @output_flags
 @click.option("--n-best", default=1, metavar="N", help="The N best distinct texts, with scores.")
-@click.option("--start", metavar="TIME", callback=_seconds, help="Seconds, MM:SS or HH:MM:SS.")
-@click.option("--end", metavar="TIME", callback=_seconds, help="Where to stop, in the same form.")
 @click.option(
     "--channels",
     metavar="LABEL,LABEL",
     help="Transcribe each channel apart, label it, and merge them by time.",
 )
-@click.option(
-    "--track",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Only this audio track, counted from 1.  [default: all but dubs and commentaries]",
-)
+@part_flags
 @decoding_flags
 def transcribe(
     decoding: Decoding,

@@ -15,10 +15,9 @@ import asr
 RATE = 16_000
 
 
-def start_errors(transcript: asr.Transcript, marks: Path) -> list[float]:
+def start_errors(words: list[asr.Word], marks: Path) -> list[float]:
     """Seconds from each true start to ours, for the words that were written rightly."""
     rows = [line.split() for line in marks.read_text().splitlines()]
-    words = [word for segment in transcript.segments for word in segment.words]
     written = [re.sub(r"[^a-z']", "", word.word.lower()) for word in words]
     blocks = SequenceMatcher(None, [row[2] for row in rows], written, False).get_matching_blocks()
     return [
@@ -28,6 +27,10 @@ def start_errors(transcript: asr.Transcript, marks: Path) -> list[float]:
     ]
 
 
+def tuning_speakers(paths: list[Path]) -> list[str]:
+    return sorted({path.stem.split("-")[1] for path in paths})[::2]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -35,14 +38,15 @@ def main() -> None:
     arguments = parser.parse_args()
     asr.tune_process()
     paths = sorted(arguments.folder.glob("*.flac"))
-    tuning = sorted({path.stem.split("-")[1] for path in paths})[::2]
+    tuning = tuning_speakers(paths)
 
     for model in arguments.models:
         errors: dict[str, list[float]] = {"tuning": [], "held out": []}
         with asr.load(model) as recognizer:
             for path, result in zip(paths, recognizer.transcribe_many(paths), strict=True):
                 half = "tuning" if path.stem.split("-")[1] in tuning else "held out"
-                errors[half] += start_errors(result, path.with_suffix(".wrd"))
+                words = [word for segment in result.segments for word in segment.words]
+                errors[half] += start_errors(words, path.with_suffix(".wrd"))
         for half, each in (*errors.items(), ("all", sum(errors.values(), []))):
             near = np.mean(np.abs(each) <= 0.1)
             print(f"{model}, {half}: {near:.1%} of {len(each)}, median {np.median(each):+.3f} s")
