@@ -25,6 +25,8 @@ from asr.text.words import Normalizer
 if TYPE_CHECKING:
     from sacrebleu.metrics.base import Metric
 
+    from asr.evaluation.speakers import SpeakerCounts
+
 # For its statistics, a long text is also counted in blocks of at least this many words. Neighbours
 # err alike, so a longer text gets longer blocks, not more of them.
 BLOCK, MOST_BLOCKS = 100, 12
@@ -95,6 +97,7 @@ class UtteranceScore:
     oracle: Counts | None = None  # of the best of the N best, where there are several
     failure: str | None = None  # why there is no hypothesis
     blocks: tuple[Counts, ...] = ()  # of a long text, for its statistics; alike for all systems
+    speaker_counts: SpeakerCounts | None = None  # where both sides name speakers
 
     def align(self) -> list[Span]:
         normalizer = get_normalizer(self.normalizer, self.language)
@@ -110,6 +113,7 @@ class UtteranceScore:
             "normalized_reference": self.normalized_reference,
             "normalized_hypothesis": self.normalized_hypothesis,
             **self.counts.to_json(),
+            **(self.speaker_counts.to_json() if self.speaker_counts else {}),
             **{f"reference_{n}": text for n, text in enumerate(self.further_references, 2)},
             "oracle_errors": self.oracle.errors if self.oracle else None,
             "failure": self.failure,

@@ -36,7 +36,7 @@ def arrange(
     """The reference and the hypothesis to score. `turns` are the hypothesis's, if it has any."""
     said, unplaced = reference.reference, reference.ignored
     if reference.ignored and turns and all(turn.end is not None for turn in turns):
-        turns, unplaced = _without_ignored(turns, reference.ignored)
+        turns, unplaced = without_ignored(turns, reference.ignored)
         hypothesis = join_texts([turn.text for turn in turns])
     # One stream of words is already in the order that the system chose.
     turns = [replace(turn, speaker=turn.speaker or "") for turn in turns]
@@ -59,7 +59,7 @@ def _is_open(group: Sequence[Turn]) -> bool:
     return is_several or any(is_ignored(turn.text) for turn in group)
 
 
-def _without_ignored(
+def without_ignored(
     turns: Sequence[Turn], ignored: Sequence[Turn]
 ) -> tuple[list[Turn], tuple[Turn, ...]]:
     """The turns less their ignored words, and the stretches whose words can't be told by time."""

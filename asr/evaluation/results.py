@@ -18,6 +18,7 @@ from asr.evaluation.metrics import (
     score_translation,
     total,
 )
+from asr.evaluation.speakers import SpeakerCounts, total_speaker_counts
 from asr.evaluation.uncertainty import Interval, Uncertainty, rate_uncertainty
 from asr.text.equivalences import equivalences_of
 from asr.text.normalizers import VERSIONS, get_normalizer
@@ -80,6 +81,20 @@ class Evaluation:
     @property
     def cer(self) -> float | None:
         return self.counts.cer
+
+    @cached_property
+    def speaker_counts(self) -> SpeakerCounts | None:
+        """Of the utterances that have speakers on both sides, if any do."""
+        return total_speaker_counts(each.speaker_counts for each in self.utterances)
+
+    @property
+    def speaker_error_rate(self) -> float | None:
+        """The share of aligned words that were given to the wrong speaker."""
+        return self.speaker_counts.speaker_error_rate if self.speaker_counts else None
+
+    @property
+    def cpwer(self) -> float | None:
+        return self.speaker_counts.cpwer if self.speaker_counts else None
 
     @cached_property
     def metric(self) -> str:
@@ -165,6 +180,7 @@ class Evaluation:
         speed = self.speed and asdict(self.speed) | {"times_real_time": self.speed.times_real_time}
         return {
             **self.counts.to_json(),
+            **(self.speaker_counts.to_json() if self.speaker_counts else {}),
             "metric": self.metric,
             "wer_interval": self.wer_interval,
             "cer_interval": self.uncertainty.interval if self.metric == "cer" else None,

@@ -16,6 +16,7 @@ from asr.errors import AsrError, UsageError
 from asr.evaluation.metrics import Output, UtteranceScore, score_utterance
 from asr.evaluation.overlaps import arrange
 from asr.evaluation.results import Evaluation, Recording, Speed
+from asr.evaluation.speakers import score_speakers
 from asr.text.guessing import guess_language
 from asr.text.languages import is_placeholder, language_code
 from asr.text.normalizers import get_normalizer
@@ -72,20 +73,23 @@ def evaluate_transcripts(
     """
     outputs, warnings, recordings = [], [], {}
     audio_seconds, resumed, models = 0.0, False, []
+    turns: list[list[Turn]] = []
     for utterance, result in zip(test_set.utterances, results, strict=True):
         if isinstance(result, Failure):
             outputs.append(Output(failure=result.cause))
+            turns.append([])
             continue
         outputs.append(Output(result.text, [each.text for each in result.n_best[1:]]))
+        labelled = [each for each in result.segments if each.speaker]
+        turns.append([Turn(each.text, each.start, each.end, each.speaker) for each in labelled])
         recordings[utterance.id] = Recording(utterance.source, result.duration, result.segments)
         warnings += [f"{utterance.id}: {warning}" for warning in result.warnings]
         audio_seconds += utterance.duration or result.duration
         resumed |= result.resumed_seconds > 0
         models += [result.model] if result.segments else []
+    languages = output_languages(test_set, task, language)
     return Evaluation(
-        utterances=_score_all(
-            test_set.utterances, outputs, normalizer, output_languages(test_set, task, language)
-        ),
+        utterances=_score_all(test_set.utterances, outputs, normalizer, languages, turns),
         normalizer=normalizer,
         task=task,
         # Under `auto`, the result names the models that it chose.
@@ -194,22 +198,25 @@ def _score_all(
     outputs: Sequence[Output],
     normalizer: str,
     languages: Sequence[str | None],
-    turns: Sequence[Sequence[Turn]] = (),
+    turns: Sequence[Sequence[Turn]],
     as_sclite: bool = False,
 ) -> tuple[UtteranceScore, ...]:
     """`turns` are those of each output, where they are known."""
     scores = []
-    for reference, output, language, own in zip(
-        references, outputs, languages, turns or [()] * len(outputs), strict=True
-    ):
+    has_speakers = any(turn.speaker for own in turns for turn in own)
+    for reference, output, language, own in zip(references, outputs, languages, turns, strict=True):
+        normalize, speakers = get_normalizer(normalizer, language), None
+        if has_speakers:
+            speakers = score_speakers(reference, own or [Turn(output.text)], normalize)
         if len(reference.turns) > 1 or reference.ignored or len(own) > 1:
-            said, text = arrange(reference, output.text, own, get_normalizer(normalizer, language))
+            said, text = arrange(reference, output.text, own, normalize)
             reference, output = replace(reference, reference=said), replace(output, text=text)
         if as_sclite:
             # Any of its notation, even this empty alternative, has the aligner use its weights.
             marked = replace(reference, reference=f"{reference.reference} {{@}}")
             scored = score_utterance(marked, output, normalizer, language)
-            scores.append(replace(scored, reference=reference.reference))
+            scored = replace(scored, reference=reference.reference)
         else:
-            scores.append(score_utterance(reference, output, normalizer, language))
+            scored = score_utterance(reference, output, normalizer, language)
+        scores.append(replace(scored, speaker_counts=speakers) if speakers else scored)
     return tuple(scores)

@@ -68,6 +68,8 @@ def summary(evaluation: Evaluation) -> RenderableType:
     else:
         inserted = counted(counts.insertions, "inserted word")
         lines.append(Text(f"{inserted}; no WER, since the references are empty", "bold"))
+    if evaluation.speaker_counts:
+        lines.append(_speaker_rates(evaluation))
     facts = [counted(len(evaluation.utterances), "utterance")]
     facts.append(f"normalizer {normalizer_name(evaluation)}")
     if evaluation.normalizer != "none" and list(evaluation.languages) == ["und"]:
@@ -94,6 +96,16 @@ def _rates(evaluation: Evaluation) -> Text:
     if oracle := evaluation.oracle:
         line.append(f"\nN-best oracle {metric.upper()} {percent(getattr(oracle, metric))}")
     return line
+
+
+def _speaker_rates(evaluation: Evaluation) -> Text:
+    scored = [each.speaker_counts for each in evaluation.utterances if each.speaker_counts]
+    right = sum(each.reference_speakers == each.hypothesis_speakers for each in scored)
+    return Text(
+        f"Wrong speaker {percent(evaluation.speaker_error_rate)} of aligned words   "
+        f"cpWER {percent(evaluation.cpwer)}\n"
+        f"The number of speakers is right in {right:,} of {counted(len(scored), 'utterance')}"
+    )
 
 
 def report(evaluation: Evaluation) -> RenderableType:
