@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from asr.training import train
     from asr.transcription.options import OptionArguments
     from asr.transcription.recognizer import Recognizer, load
+    from asr.transcription.speakers.labelling import label_speakers
     from asr.transcripts.reading import read_transcript
     from asr.transcripts.transcript import Alternative, Failure, Segment, Transcript, Word
     from asr.transcripts.writers import render
@@ -44,6 +45,7 @@ else:
         "diagnose": "asr.diagnosis.diagnosing",
         "diagnose_audio": "asr.diagnosis.diagnosing",
         "evaluate": "asr.evaluation.scoring",
+        "label_speakers": "asr.transcription.speakers.labelling",
         "load": "asr.transcription.recognizer",
         "read_test_set": "asr.datasets.test_sets",
         "read_transcript": "asr.transcripts.reading",
@@ -84,6 +86,7 @@ __all__ = [
     "diagnose",
     "diagnose_audio",
     "evaluate",
+    "label_speakers",
     "load",
     "read_test_set",
     "read_transcript",

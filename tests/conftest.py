@@ -48,6 +48,13 @@ def large_models():
 
 
 @pytest.fixture(scope="session")
+def speaker_model():
+    if not os.environ.get("ASR_SPEAKER_MODEL"):
+        pytest.skip("ASR_SPEAKER_MODEL doesn't name the speaker model's file")
+    return Path(os.environ["ASR_SPEAKER_MODEL"])
+
+
+@pytest.fixture(scope="session")
 def random_canary(tmp_path_factory):
     from tests.models.random_models import random_canary
 

@@ -1,6 +1,5 @@
 """The probability of speech in each 32 ms frame, from Silero's detector."""
 
-import os
 from functools import cache
 from importlib.metadata import distribution
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from asr.audio import SAMPLE_RATE
+from asr.audio.onnx import open_session
 
 FRAME = 512  # samples
 FRAME_SECONDS = FRAME / SAMPLE_RATE
@@ -23,17 +23,9 @@ _NEAR = 24  # frames on each side
 
 @cache
 def _session() -> Any:
-    # ONNX Runtime reports to Microsoft unless this is set when it loads. The call below is for a
-    # host program that loaded it first.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
     # The package's own import would load torch and set its thread count; only its model is used.
     path = distribution("silero-vad").locate_file("silero_vad/data/silero_vad_16k_sequence.onnx")
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+    return open_session(str(path))
 
 
 def frame_levels(samples: np.ndarray) -> np.ndarray:

@@ -7,13 +7,21 @@ import click
 from asr.cli.console import note, progress_bar
 from asr.cli.model_flags import Decoding, decoding_flags
 from asr.cli.scoring_flags import Scoring, note_problems, scoring_flags
+from asr.cli.speaker_flags import speaker_flags
 
 
 @click.command()
 @click.argument("path", metavar="TEST_SET", type=click.Path(exists=True, path_type=Path))
 @scoring_flags
+@speaker_flags
 @decoding_flags
-def evaluate(path: Path, decoding: Decoding, scoring: Scoring) -> None:
+def evaluate(
+    path: Path,
+    decoding: Decoding,
+    scoring: Scoring,
+    speakers: str | None,
+    speaker_model: Path | None,
+) -> None:
     """Transcribe a test set and measure its word error rate.
 
     TEST_SET is a folder or a manifest: a transcript beside each recording (text, SRT, VTT or
@@ -35,10 +43,14 @@ def evaluate(path: Path, decoding: Decoding, scoring: Scoring) -> None:
             recognizer,
             test_set,
             normalizer=scoring.normalizer,
+            speakers=speakers,
+            speaker_model=speaker_model,
             resume=True,
             progress=progress,
             **decoding.options,
         )
+    if speakers and evaluation.speaker_counts is None:
+        note("Speakers aren't scored: the references name none, or no words were heard")
     failed = note_problems(evaluation)
     scoring.show(report(evaluation), evaluation)
     if failed:

@@ -96,7 +96,8 @@ class Output:
         if "html" in writing.formats and writing.output_dir is None:
             _check_printing_page(len(sources) * len(writing.formats))
         self._writing, self._folder = writing, None
-        self._headed = len(sources) > 1 and writing.formats != ("json",)  # JSON names its own file
+        names_its_file = writing.formats in (("json",), ("rttm",))
+        self._headed = len(sources) > 1 and not names_its_file
         self._paragraphs: Paragraphs | None = None
         self.jobs = [Job(index, source, None) for index, source in enumerate(sources)]
         if writing.output_dir is not None and sources:

@@ -11,6 +11,7 @@ from asr.cli.console import note, progress_bar
 from asr.cli.model_flags import Decoding, decoding_flags
 from asr.cli.output import Output, Writing, output_flags
 from asr.cli.recordings import find_sources, part_flags
+from asr.cli.speaker_flags import speaker_flags
 from asr.transcripts.transcript import Transcript
 
 
@@ -24,6 +25,7 @@ from asr.transcripts.transcript import Transcript
     help="Transcribe each channel apart, label it, and merge them by time.",
 )
 @part_flags
+@speaker_flags
 @decoding_flags
 def transcribe(
     decoding: Decoding,
@@ -33,6 +35,8 @@ def transcribe(
     end: float | None,
     channels: str | None,
     track: int | None,
+    speakers: str | None,
+    speaker_model: Path | None,
 ) -> None:
     """Transcribe audio or video: files, folders, or - for standard input."""
     sources, failed = find_sources(audio, start or 0.0, end, track)
@@ -40,11 +44,15 @@ def transcribe(
     output = Output(writing, sources)
     if jobs := output.jobs:
         labels = [label.strip() for label in channels.split(",")] if channels else []
+        if "rttm" in writing.formats and not labels:
+            speakers = speakers or "auto"
         recognizer = decoding.load()
         with progress_bar("Transcribing") as progress:
             results = recognizer.transcribe_many(
                 [job.source for job in jobs],
                 channels=labels,
+                speakers=speakers,
+                speaker_model=speaker_model,
                 resume=repr((Path.cwd(), audio)),
                 progress=progress,
                 on_segment=output.segment if decoding.options["n_best"] == 1 else None,
@@ -74,6 +82,9 @@ def _remarks(transcript: Transcript) -> list[str]:
         facts += [f"also {' and '.join(sorted(map(str, others)))}"] if others else []
     if transcript.segments and transcript.model != transcript.settings["model"]:
         facts.append(f"model {transcript.model}")
+    if transcript.segments and transcript.settings.get("speakers") == "auto":
+        count = len({each.speaker for each in transcript.segments})
+        facts.append(f"{count} speaker{'s' * (count > 1)}")
     remarks += [", ".join(facts)] if facts else []
     if transcript.resumed_seconds:
         remarks.append(f"{transcript.resumed_seconds:.0f} s were taken from an interrupted run")

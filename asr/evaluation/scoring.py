@@ -21,6 +21,7 @@ from asr.text.guessing import guess_language
 from asr.text.languages import is_placeholder, language_code
 from asr.text.normalizers import get_normalizer
 from asr.transcription.options import OptionArguments
+from asr.transcription.speakers.request import SpeakerModelPath, Speakers
 from asr.transcripts.transcript import Failure, Transcript, join_models
 
 if TYPE_CHECKING:
@@ -34,23 +35,34 @@ def evaluate(
     format: str | None = None,
     split: str | None = None,
     normalizer: str = "default",
+    speakers: Speakers | None = None,
+    speaker_model: SpeakerModelPath = None,
     resume: bool = False,
     progress: Callable[[float, float], None] | None = None,
     **options: Unpack[OptionArguments],
 ) -> Evaluation:
-    """Transcribe a test set and score it."""
+    """Transcribe a test set and score it. With `speakers`, their labels are scored too."""
     checked = recognizer.check(**options)
     get_normalizer(normalizer)  # a wrong name is refused before the work
     test_set = as_test_set(test_set, checked.task, format, split)
     sources = [utterance.source for utterance in test_set.utterances]
+    pending = recognizer.transcribe_many(
+        sources,
+        speakers=speakers,
+        speaker_model=speaker_model,
+        resume=resume,
+        progress=progress,
+        **options,
+    )
     started = time.perf_counter()
-    results = list(recognizer.transcribe_many(sources, resume=resume, progress=progress, **options))
+    results = list(pending)
     seconds = time.perf_counter() - started
+    settings = next((each.settings for each in results if isinstance(each, Transcript)), {})
     return evaluate_transcripts(
         test_set,
         results,
         normalizer=normalizer,
-        settings=recognizer.settings(**options),
+        settings=settings | recognizer.settings(**options),
         task=checked.task,
         language=checked.fixed_language,
         seconds=seconds,

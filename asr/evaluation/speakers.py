@@ -10,9 +10,9 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from asr.datasets.entries import Reference, Turn
-from asr.evaluation.edit_table import RIGHT
-from asr.evaluation.edits import edit_steps
 from asr.evaluation.overlaps import without_ignored
+from asr.text.edit_table import RIGHT
+from asr.text.edits import edit_steps
 from asr.text.markup import Lattice, plain_text, read_reference
 from asr.text.scripts import join_texts
 from asr.text.words import Normalizer

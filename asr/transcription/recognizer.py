@@ -26,6 +26,8 @@ from asr.transcription.options import OptionArguments, Options, Progress
 from asr.transcription.pipeline import Pipeline, Recording
 from asr.transcription.results import DecodedWindow
 from asr.transcription.routing import Router
+from asr.transcription.speakers.labelling import SpeakerLabeller
+from asr.transcription.speakers.request import SpeakerModelPath, Speakers
 from asr.transcription.workers import LocalWorkers, Setup
 from asr.transcripts.transcript import Failure, Segment, Transcript
 
@@ -96,6 +98,8 @@ class Recognizer:
         *,
         sample_rate: int | None = None,
         channels: Sequence[str] = (),
+        speakers: Speakers | None = None,
+        speaker_model: SpeakerModelPath = None,
         resume: bool | str = False,
         progress: Progress | None = None,
         on_segment: Callable[[int, Segment], None] | None = None,
@@ -106,6 +110,8 @@ class Recognizer:
             [audio],
             sample_rate=sample_rate,
             channels=channels,
+            speakers=speakers,
+            speaker_model=speaker_model,
             resume=resume,
             progress=progress,
             on_segment=on_segment,
@@ -121,6 +127,8 @@ class Recognizer:
         *,
         sample_rate: int | None = None,
         channels: Sequence[str] = (),
+        speakers: Speakers | None = None,
+        speaker_model: SpeakerModelPath = None,
         resume: bool | str = False,
         progress: Progress | None = None,
         on_segment: Callable[[int, Segment], None] | None = None,
@@ -129,9 +137,10 @@ class Recognizer:
         """A result for each recording, in order, decoding in batches across them.
 
         `sample_rate` is that of arrays, if it isn't 16 kHz. `channels` labels the channels, which
-        are then transcribed apart and merged by time. With `resume`, a call that was interrupted
-        goes on where it stopped; a string names the run, for when the list of recordings may have
-        changed. `on_segment` gets a recording's index and each of its segments once it is final.
+        are then transcribed apart and merged by time. `speakers` labels by voice instead, as
+        `asr.label_speakers` does. With `resume`, a call that was interrupted goes on where it
+        stopped; a string names the run, for when the list of recordings may have changed.
+        `on_segment` gets a recording's index and each of its segments once it is final.
         """
         single = isinstance(recordings, str | bytes | os.PathLike | Source)
         if single or hasattr(recordings, "read") or getattr(recordings, "ndim", 0) == 1:
@@ -140,12 +149,16 @@ class Recognizer:
             [as_source(each, sample_rate) for each in recordings],
             self.check(**options),
         )
-        if channels:
-            _check_labels(channels, checked)
+        _check_labels(channels, speakers, speaker_model, checked)
         split = [replace(each, channel=n) for each in sources for n in range(len(channels))]
         events = self.decode(split or sources, checked, resume=resume, progress=progress)
-        results = assemble(events, lambda: self.describe(checked), None if split else on_segment)
-        return _by_channel(results, sources, channels, on_segment) if split else results
+        if not channels and speakers is None:
+            return assemble(events, lambda: self.describe(checked), on_segment)
+        results = assemble(events, lambda: self.describe(checked))
+        if speakers is None:
+            return _announced(_by_channel(results, sources, channels), on_segment)
+        labeller = SpeakerLabeller(speakers, speaker_model, self._setup.threads)
+        return _announced(_by_voice(results, sources, labeller), on_segment)
 
     def decode(
         self,
@@ -231,18 +244,45 @@ class Recognizer:
         return recording
 
 
-def _check_labels(labels: Sequence[str], options: Options) -> None:
-    if isinstance(labels, str) or len(set(labels)) < len(labels) or not all(labels):
+def _check_labels(
+    labels: Sequence[str], speakers: Speakers | None, model: SpeakerModelPath, options: Options
+) -> None:
+    if labels and (isinstance(labels, str) or len(set(labels)) < len(labels) or not all(labels)):
         raise UsageError("each channel needs a label of its own")
-    if options.n_best > 1:
+    if labels and speakers is not None:
+        raise UsageError("give channels or speakers, not both: channels already say who speaks")
+    if model is not None and speakers is None:
+        raise UsageError("a speaker model is used only with speakers; add --speakers auto")
+    if options.n_best > 1 and labels:
         raise UsageError("n-best lists can't be merged across channels")
+    if options.n_best > 1 and speakers is not None:
+        raise UsageError("n-best lists have no word times, so they can't have speakers")
+
+
+def _announced(
+    results: Iterator[Transcript | Failure], on_segment: Callable[[int, Segment], None] | None
+) -> Iterator[Transcript | Failure]:
+    """For segments that are final only once their whole recording is."""
+    for index, result in enumerate(results):
+        if on_segment is not None and isinstance(result, Transcript):
+            for segment in result.segments:
+                on_segment(index, segment)
+        yield result
+
+
+def _by_voice(
+    results: Iterator[Transcript | Failure], sources: Sequence[Source], labeller: SpeakerLabeller
+) -> Iterator[Transcript | Failure]:
+    for result, source in zip(results, sources, strict=True):
+        try:
+            labelled = labeller.label(result, source) if isinstance(result, Transcript) else result
+        except AudioError as error:
+            labelled = Failure(source.name, str(error))
+        yield labelled
 
 
 def _by_channel(
-    results: Iterator[Transcript | Failure],
-    sources: Sequence[Source],
-    labels: Sequence[str],
-    on_segment: Callable[[int, Segment], None] | None,
+    results: Iterator[Transcript | Failure], sources: Sequence[Source], labels: Sequence[str]
 ) -> Iterator[Transcript | Failure]:
     """Merge the results, which are those of each source's channels in turn."""
     for index, group in enumerate(zip(*[results] * len(labels), strict=True)):
@@ -252,11 +292,7 @@ def _by_channel(
         elif (count := probe(sources[index])[1]) > len(labels):  # speech on the others is lost
             yield Failure(sources[index].name, f"it has {count} channels; label them all")
         else:
-            merged = merge_channels(dict(zip(labels, transcripts, strict=True)))
-            if on_segment is not None:
-                for segment in merged.segments:
-                    on_segment(index, segment)
-            yield merged
+            yield merge_channels(dict(zip(labels, transcripts, strict=True)))
 
 
 def _seconds(source: Source) -> float:

@@ -17,12 +17,17 @@ def checksum(text: str) -> str:
     return f"{zlib.crc32(' '.join(text.split()).encode(errors='replace')):08x}"
 
 
+def spells_text(segment: Segment) -> bool:
+    """Whether the segment's words are those of its text, which may have been edited."""
+    return "".join(word.word for word in segment.words).split() == segment.text.split()
+
+
 def timed_words(segment: Segment) -> tuple[Word, ...]:
     """Words that spell the segment's text.
 
     Those that it had keep their times, and new ones share the time of those that they replace.
     """
-    if "".join(word.word for word in segment.words).split() == segment.text.split():
+    if spells_text(segment):
         return segment.words
     new = _split(segment.text)
     old = [

@@ -37,6 +37,10 @@ def ends_sentence(text: str) -> bool:
     return bool(_SENTENCE_END.search(text))
 
 
+def ends_clause(text: str) -> bool:
+    return bool(_CLAUSE_END.search(text))
+
+
 def check_layout(line_width: int, max_lines: int) -> None:
     for name, value, allowed in (
         ("the line width", line_width, LINE_WIDTHS),
@@ -95,7 +99,7 @@ def _runs(words: Sequence[Word], line_width: int) -> Iterator[list[Word]]:
 
 def _break_cost(word: Word, following: Word) -> float:
     """How much it disturbs a reader to break after this word."""
-    punctuation = 0 if ends_sentence(word.word) else 1 if _CLAUSE_END.search(word.word) else 4
+    punctuation = 0 if ends_sentence(word.word) else 1 if ends_clause(word.word) else 4
     # Short words are mostly articles and prepositions, which belong with what follows.
     dangling = punctuation > 1 and len(word.word.strip()) <= 3
     return (punctuation + dangling) * max(0.1, 1 - 2 * (following.start - word.end))
