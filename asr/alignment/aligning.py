@@ -23,6 +23,7 @@ from asr.transcription.options import OptionArguments, Progress
 from asr.transcription.recognizer import Recognizer, as_source
 from asr.transcription.results import DecodedWindow
 from asr.transcription.sentences import Sentences
+from asr.transcription.speakers.request import SpeakerModelPath, Speakers
 from asr.transcripts.transcript import Segment, Transcript, Word
 
 _WORD_SECONDS = 0.4  # the most that a word gets if it can't be timed
@@ -56,12 +57,15 @@ def align(
     *,
     text_format: str | None = None,
     sample_rate: int | None = None,
+    speakers: Speakers | None = None,
+    speaker_model: SpeakerModelPath = None,
     progress: Progress | None = None,
     **options: Unpack[OptionArguments],
 ) -> Alignment:
     """Time a text on a recording. A string is the words, and a Path names a file of any format.
 
-    Raises AsrError if either can't be read, or if none of the text is spoken.
+    `speakers` labels the words by voice, in place of any labels in the text. Raises AsrError if
+    either can't be read, or if none of the text is spoken.
     """
     if not isinstance(recognizer, Recognizer):
         raise UsageError("align takes a recognizer first, as asr.load() returns one")
@@ -70,6 +74,7 @@ def align(
     checked = recognizer.check(**options)
     if checked.task != "transcribe" or checked.n_best > 1:
         raise UsageError("align times the words as spoken; it has no translation or n-best list")
+    labeller = recognizer.speaker_labeller(speakers, speaker_model)
     recording = decode_recording(recognizer, source, checked, _half(progress, 0))
     force = partial(
         force_windows, recognizer.batcher, source, options=checked, progress=_half(progress, 1)
@@ -77,7 +82,8 @@ def align(
     timing = Timer(script.words, recording, force)() if recording.windows else None
     if timing is None or (timing.unspoken and len(timing.words) <= _CHANCE_WORDS):
         raise AsrError(f"{source.name}: no part of {script.name} was found in its speech")
-    return _alignment(script, recording, timing)
+    alignment = _alignment(script, recording, timing)
+    return labeller.label(alignment, source) if labeller else alignment
 
 
 def _half(progress: Progress | None, which: int) -> Progress | None:

@@ -11,6 +11,7 @@ from asr.cli.console import note, progress_bar
 from asr.cli.model_flags import Decoding, decoding_flags
 from asr.cli.output import Output, Writing, output_flags
 from asr.cli.recordings import find_sources, part_flags
+from asr.cli.speaker_flags import speaker_flags
 from asr.datasets import FORMATS
 from asr.transcripts.output_records import Recording
 
@@ -26,6 +27,7 @@ from asr.transcripts.output_records import Recording
     help="Such as plain, turns, srt or json.  [default: detected]",
 )
 @part_flags
+@speaker_flags
 @decoding_flags
 def align(
     decoding: Decoding,
@@ -36,16 +38,20 @@ def align(
     start: float | None,
     end: float | None,
     track: int | None,
+    speakers: str | None,
+    speaker_model: Path | None,
 ) -> None:
     """Time a given text: a script, or a corrected transcript in any format.
 
-    Its words and speakers are kept exactly. Text that wasn't spoken, and speech that the text
-    lacks, are reported on standard error.
+    Its words are kept exactly, and so are its speakers unless --speakers is given. Text that wasn't
+    spoken, and speech that the text lacks, are reported on standard error.
     """
     from asr.alignment.script import read_script
 
     [source], _ = find_sources([audio], start or 0.0, end, track)
     script = read_script(text_file, source, text_format)
+    if "rttm" in writing.formats and not any(word.speaker for word in script.words):
+        speakers = speakers or "auto"
     # Files in the output folder count as done only for this recording with these very words.
     identity = io.BytesIO(ascii((Recording(source).digest, script.words)).encode())
     named = Source(identity, source.start, source.end, label=source.name, track=source.track)
@@ -58,7 +64,13 @@ def align(
         recognizer = decoding.load()
         with progress_bar("Aligning") as progress:
             result = aligning.align(
-                recognizer, source, script, progress=progress, **decoding.options
+                recognizer,
+                source,
+                script,
+                speakers=speakers,
+                speaker_model=speaker_model,
+                progress=progress,
+                **decoding.options,
             )
         succeeded = output.finish(job, result, source.name, source)
         for warning in result.warnings:

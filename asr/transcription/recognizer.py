@@ -149,15 +149,15 @@ class Recognizer:
             [as_source(each, sample_rate) for each in recordings],
             self.check(**options),
         )
-        _check_labels(channels, speakers, speaker_model, checked)
+        _check_labels(channels, speakers, checked)
+        labeller = self.speaker_labeller(speakers, speaker_model)
         split = [replace(each, channel=n) for each in sources for n in range(len(channels))]
         events = self.decode(split or sources, checked, resume=resume, progress=progress)
-        if not channels and speakers is None:
+        if not channels and labeller is None:
             return assemble(events, lambda: self.describe(checked), on_segment)
         results = assemble(events, lambda: self.describe(checked))
-        if speakers is None:
+        if labeller is None:
             return _announced(_by_channel(results, sources, channels), on_segment)
-        labeller = SpeakerLabeller(speakers, speaker_model, self._setup.threads)
         return _announced(_by_voice(results, sources, labeller), on_segment)
 
     def decode(
@@ -198,6 +198,14 @@ class Recognizer:
                 known = " ".join(sorted(model.languages))
                 raise UsageError(f"{self._name} has no language {code!r}; its codes are: {known}")
         return chosen
+
+    def speaker_labeller(
+        self, speakers: Speakers | None, model: SpeakerModelPath
+    ) -> SpeakerLabeller | None:
+        """For a call's `speakers` and `speaker_model`. It loads now, so that errors come early."""
+        if speakers is None and model is not None:
+            raise UsageError("a speaker model is used only with speakers; add --speakers auto")
+        return None if speakers is None else SpeakerLabeller(speakers, model, self._setup.threads)
 
     def settings(self, **options: Unpack[OptionArguments]) -> dict[str, Any]:
         """Everything that the text depends on, other than the audio."""
@@ -244,15 +252,11 @@ class Recognizer:
         return recording
 
 
-def _check_labels(
-    labels: Sequence[str], speakers: Speakers | None, model: SpeakerModelPath, options: Options
-) -> None:
+def _check_labels(labels: Sequence[str], speakers: Speakers | None, options: Options) -> None:
     if labels and (isinstance(labels, str) or len(set(labels)) < len(labels) or not all(labels)):
         raise UsageError("each channel needs a label of its own")
     if labels and speakers is not None:
         raise UsageError("give channels or speakers, not both: channels already say who speaks")
-    if model is not None and speakers is None:
-        raise UsageError("a speaker model is used only with speakers; add --speakers auto")
     if options.n_best > 1 and labels:
         raise UsageError("n-best lists can't be merged across channels")
     if options.n_best > 1 and speakers is not None:

@@ -247,6 +247,9 @@ def test_the_commands_label_write_and_score(toy, samples, tmp_path):
     [segment, *_] = json.loads((tmp_path / "out/hello.json").read_text())["segments"]
     assert segment["speaker"] == segment["words"][0]["speaker"] == "Speaker 1"
     assert run("transcribe", audio, "--speakers", "2", "--channels", "A,B").exit_code == 2
+    (tmp_path / "script.txt").write_text(segment["text"])
+    aligned = run("align", audio, tmp_path / "script.txt", "--speakers", "Ann")
+    assert aligned.stdout == f"Ann: {segment['text']}\n"
 
     row = {"audio": "hello.flac", "text": segment["text"], "speaker": "Ann"}
     (tmp_path / "set.jsonl").write_text(json.dumps(row))

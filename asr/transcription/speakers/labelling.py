@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import TypeVar
 
 from asr.audio.source import Audio, Source
 from asr.errors import AudioError, UsageError
@@ -16,15 +17,17 @@ from asr.transcription.speakers.request import SpeakerModelPath, SpeakerRequest,
 from asr.transcription.speakers.turns import assign_voices
 from asr.transcripts.transcript import Segment, Transcript
 
+_Labelled = TypeVar("_Labelled", bound=Transcript)  # an Alignment stays one
+
 
 def label_speakers(
-    transcript: Transcript,
+    transcript: _Labelled,
     audio: Audio | Source,
     speakers: Speakers = "auto",
     *,
     speaker_model: SpeakerModelPath = None,
     threads: int | None = None,
-) -> Transcript:
+) -> _Labelled:
     """The transcript with a speaker on each segment and word. Its text and times stay the same.
 
     `speakers` is "auto", their number, or their names in the order of their first words.
@@ -59,7 +62,7 @@ class SpeakerLabeller:
         name = self._model.name if self._model else None
         return {"speakers": self._request.setting, "speaker_model": name}
 
-    def label(self, transcript: Transcript, source: Source) -> Transcript:
+    def label(self, transcript: _Labelled, source: Source) -> _Labelled:
         phrases, count = find_phrases(transcript.segments), self._request.count
         voices = [0] * len(phrases)
         if self._model is not None and phrases:
