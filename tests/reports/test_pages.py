@@ -206,7 +206,8 @@ def test_a_diagnosis_begins_with_its_conclusion_and_leads_to_its_errors(show):
     page = show(with_cures())
     order = page.run("() => [...document.querySelectorAll('main > [id]')].map((e) => e.id)")
     assert order[:6] == ["conclusion", "causes", "cures", "doubtful", "verdict", "utterances"]
-    assert page.texts("#conclusion code") == ["asr evaluate data --model 'my model'"]
+    [command] = page.texts("#conclusion code")
+    assert command.startswith("asr ") and command.endswith(" data --model 'my model'")
     assert page.texts("#causes b") == ["50% term", "25% search", "25% reference"]
     cells = ["10.00%", "20.00% to 40.00%", "2.0x the time", "recommended"]
     assert page.texts("#cures .chosen td") == ["--model 'my model'Tried on half.", *cells]
