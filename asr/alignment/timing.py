@@ -20,7 +20,7 @@ from asr.transcripts.transcript import Word
 
 # The mean probability of a passage's words under forced scoring, from which it counts as spoken.
 # Words that weren't said have only what the model can guess from the words before them.
-SPOKEN = 0.35
+_SPOKEN = 0.5
 _FEWEST_WORDS = 2  # in a passage
 _MOST_SKIPPED = 100  # words that a model can have left out of speech for which it wrote others
 _FASTEST_WORDS = 8  # a second
@@ -60,7 +60,7 @@ class Timer:
         jumps = list(self._jumps())
         tried = {jump for jump in jumps if jump.written and self._has_time_for(jump)}
         words = self._time([jump for jump in jumps if jump not in tried])
-        spoken = {jump for jump in tried if self._probability(jump, words) >= SPOKEN}
+        spoken = {jump for jump in tried if self._probability(jump, words) >= _SPOKEN}
         jumps = [jump for jump in jumps if jump not in spoken]
         if spoken != tried:
             words = self._time(jumps)
@@ -84,7 +84,10 @@ class Timer:
                 # So few words beside a passage of speech were misheard.
                 opens = not own.start or written[own.start - 1].closes
                 own, other = own[:0], other[: -len(own)] if opens else other[len(own) :]
-            jump = Jump(_among_all(own, written_at), _among_all(other, heard_at))
+            jump = Jump(
+                _among_all(own, written_at, lambda index: self._script[index].closes),
+                _among_all(other, heard_at, lambda index: ends_sentence(self._heard[index].word)),
+            )
             texts = (
                 " ".join(self._texts[index] for index in jump.written).translate(_NO_NOTATION),
                 " ".join(self._heard[index].word for index in jump.heard),
@@ -150,9 +153,15 @@ def _keys(words: Sequence[tuple[str, bool]]) -> tuple[list[Key], list[int]]:
     return keys, [*(index for index, (text, _) in enumerate(words) if text), len(words)]
 
 
-def _among_all(keys: range, indices: Sequence[int]) -> range:
+def _among_all(keys: range, indices: Sequence[int], closes: Callable[[int], bool]) -> range:
+    """The words of these keys, with the fillers that open or close their sentences."""
     first = indices[keys.start]
-    return range(first, indices[keys.stop - 1] + 1 if keys else first)
+    if not keys:
+        return range(first, first)
+    stop, earliest = indices[keys.stop - 1] + 1, indices[keys.start - 1] + 1 if keys.start else 0
+    opening = (at for at in range(first, earliest - 1, -1) if not at or closes(at - 1))
+    closing = (at for at in range(stop, indices[keys.stop] + 1) if closes(at - 1))
+    return range(next(opening, first), next(closing, stop))
 
 
 def _paired(placed: Placed, given: Iterator[_Slot], recognized: Iterator[Word]) -> Iterator[_Slot]:

@@ -23,6 +23,7 @@ def measure(recognizer: asr.Recognizer, paths: list[Path]) -> None:
     clips = [soundfile.read(path, dtype="float32")[0] for path in paths]
     offsets = np.cumsum([0, *map(len, clips)]) / RATE
     sentences = [(n, path.with_suffix(".txt").read_text().split()) for n, path in enumerate(paths)]
+    tuning = tuning_speakers(paths)
     places = [len(paths) * n // 4 for n in (1, 2, 3)]
     added = sentences.copy()
     for place, sentence in zip(reversed(places), ADDED, strict=True):
@@ -32,12 +33,17 @@ def measure(recognizer: asr.Recognizer, paths: list[Path]) -> None:
         text = " ".join(word for _, words in given for word in words)
         result = asr.align(recognizer, np.concatenate(clips), text)
         timed = iter(word for segment in result.segments for word in segment.words)
-        errors = []
+        errors: dict[str, list[float]] = {"tuning": [], "held out": []}
         for clip, words in given:
             own = [next(timed) for _ in words]
             if clip is not None:
-                errors += list(start_errors(own, paths[clip].with_suffix(".wrd")) - offsets[clip])
-        print(f"  {name}: {np.mean(np.abs(errors) <= 0.1):.1%} of {len(errors)} within 0.1 s")
+                half = "tuning" if paths[clip].stem.split("-")[1] in tuning else "held out"
+                errors[half] += [
+                    *start_errors(own, paths[clip].with_suffix(".wrd")) - offsets[clip]
+                ]
+        for half, each in (*errors.items(), ("all", sum(errors.values(), []))):
+            near = np.mean(np.abs(each) <= 0.1)
+            print(f"  {name}, {half}: {near:.1%} of {len(each)}, median {np.median(each):+.3f} s")
         for warning in result.warnings:
             print(f"    {warning}")
 
@@ -46,13 +52,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("models", nargs="+")
-    parser.add_argument("--speakers", choices=["tuning", "held-out", "all"], default="held-out")
     arguments = parser.parse_args()
     asr.tune_process()
     paths = sorted(arguments.folder.glob("*.flac"))
-    if arguments.speakers != "all":
-        tuning, wanted = tuning_speakers(paths), arguments.speakers == "tuning"
-        paths = [path for path in paths if (path.stem.split("-")[1] in tuning) == wanted]
     for model in arguments.models:
         print(model)
         with asr.load(model) as recognizer:

@@ -12,7 +12,7 @@ from asr.transcription.results import DecodedWindow
 from tests.signals import clip, silence
 
 NAMES = ("weather", "library", "garden")
-ADDED = "The committee will meet again after lunch."
+ADDED = "Um, the committee will meet again after lunch."
 
 
 @pytest.fixture(scope="module")
