@@ -120,7 +120,7 @@ def _corrected_texts(
             "if the words are right, give --edited words"
         )
     whole = stored.text
-    if whole is None or checksum(whole) == stored.checksum:
+    if not whole or checksum(whole) == stored.checksum:
         return texts, remarks
     if _same(whole, "".join(texts)) or _same(whole, "".join(unchosen)):
         return texts, remarks
