@@ -8,6 +8,7 @@ from pathlib import Path
 
 from asr.audio.source import Source
 from asr.datasets.conversations import is_ignored, join, turns_of
+from asr.datasets.formats import detect_format
 from asr.datasets.reading import Reading, opening, suffix_of
 from asr.datasets.single import entries_for
 from asr.datasets.transcripts import read_transcript
@@ -20,7 +21,7 @@ from asr.transcripts.reading import parse_transcripts
 from asr.transcripts.subtitles import ends_sentence
 from asr.transcripts.transcript import Transcript, turns
 
-_ANNOTATION = re.compile(r"\[[^\[\]]{0,80}\]|<[^<>]{0,80}>")  # such as [laughs]
+_ANNOTATION = re.compile(r"\[[^\[\]]{0,80}\]|<[^\s<>][^<>]{0,80}>")  # such as [laughs]
 _WITH_NOTATION = ("STM", "CTM", "trn", "Sphinx")  # formats in which { a / b } is a choice
 
 _Lines = list[tuple[str | None, str]]  # a speaker and a text
@@ -79,6 +80,8 @@ def _lines_of(transcript: Transcript) -> _Lines:
 def _read_lines(
     text: str | Path, source: Source, format: str | None
 ) -> tuple[_Lines, tuple[str, ...]]:
+    if isinstance(text, Path) and not format and text.is_file():
+        format = _prose_format(text, Path(source.name).stem)
     read = read_transcript(text, format=format)
     if read.format == "plain" and isinstance(text, Path) and text.is_file():
         return [(None, line) for _, line in Reading().lines(text)], read.notes
@@ -91,6 +94,16 @@ def _read_lines(
         speaker = turn.speaker or (turn.channel if has_channels else None)
         lines += [(speaker, line) for line in words.splitlines()]
     return lines, read.notes
+
+
+def _prose_format(path: Path, recording: str) -> str | None:
+    """Lines begin or end with ids only if one names the recording. "007 is back" has none."""
+    reading = Reading()
+    format = detect_format(path, reading, one_transcript=True)
+    if format not in ("plain", "turns"):
+        return None
+    lines = [line.split() for _, line in reading.lines(path)]
+    return None if any(recording == w[0] or f"({recording})" == w[-1] for w in lines) else format
 
 
 def _words(lines: Iterable[tuple[str | None, str]]) -> Iterator[ScriptWord]:

@@ -113,6 +113,20 @@ def test_a_script_is_read_from_any_format(tmp_path, name, contents):
     ]
 
 
+@pytest.mark.parametrize(
+    ("contents", "words"),
+    [
+        ("007 is back.", "007 is back."),
+        ("It was fun (laughs)\nIt was (applause)", "It was fun (laughs) It was (applause)"),
+        ("call_1 hello there\ncall_2 good bye", "good bye"),
+    ],
+)
+def test_no_word_is_taken_for_an_id_unless_one_names_the_recording(tmp_path, contents, words):
+    (path := tmp_path / "x.txt").write_text(contents)
+    script = read_script(path, asr.Source("call_2.wav"))
+    assert "".join(word.text for word in script.words) == f" {words}"
+
+
 def test_the_command_writes_again_once_the_text_has_changed(tiny, samples, tmp_path, monkeypatch):
     monkeypatch.setattr("asr.transcription.recognizer.load", lambda **_: tiny)
     monkeypatch.chdir(tmp_path)
