@@ -23,7 +23,7 @@ class Step:
 
     prefixes: Prefixes  # live before the step
     scores: Tensor  # [prefixes, vocabulary], what each next token adds to the sum
-    candidates: Prefixes  # each item's best `width` extensions and its plain one, best first
+    candidates: Prefixes  # each item's best extensions, with and without bonuses, best first
     dropped: dict[str, np.ndarray]  # for each rule by name, [candidates] that it won't extend
     live: np.ndarray  # [candidates], neither finished nor dropped
 
@@ -51,7 +51,8 @@ def beam_search(
 ) -> list[list[Hypothesis]]:
     """For each item, its best finished hypotheses: at most `max(width, n_best)`, best first.
 
-    Each step keeps the best `width` extensions and sets aside those that end. The search stops
+    Each step keeps the best `width` extensions and sets aside those that end. With a vocabulary,
+    it also keeps the best `width` without bonuses that may yet be taken back. The search stops
     when no live prefix can enter the `n_best`. `pruning` adds shortcuts, which drop more.
     """
     if width < 1 or n_best < 1:
@@ -66,7 +67,7 @@ def beam_search(
             prefixes, *_best_extensions(prefixes, logprobs, scores, width)
         )
         if objective.vocabulary is not None and width > 1:
-            plain = _plain_extensions(prefixes, logprobs, scores)
+            plain = _plain_extensions(prefixes, logprobs, scores, width)
             candidates = candidates.union(objective.extend(prefixes, *plain))
         ended = candidates.tokens[:, -1] == objective.end
         for row in np.flatnonzero(ended).tolist():
@@ -91,13 +92,15 @@ def beam_search(
     return finished
 
 
-def _plain_extensions(prefixes: Prefixes, logprobs: Tensor, scores: Tensor) -> _Extensions:
-    """Each item's best extension without the bonuses that may yet be taken back.
+def _plain_extensions(
+    prefixes: Prefixes, logprobs: Tensor, scores: Tensor, width: int
+) -> _Extensions:
+    """Each item's best extensions without the bonuses that may yet be taken back.
 
     Otherwise the beginnings of terms that were never said can fill the whole beam.
     """
     secured = replace(prefixes, totals=prefixes.secured)
-    parents, tokens, chosen, _ = _best_extensions(secured, logprobs, logprobs, 1)
+    parents, tokens, chosen, _ = _best_extensions(secured, logprobs, logprobs, width)
     gains = scores[torch.from_numpy(parents), torch.from_numpy(tokens)].cpu().numpy()
     allowed = gains > -np.inf
     return parents[allowed], tokens[allowed], chosen[allowed], gains[allowed]

@@ -11,6 +11,9 @@ from asr.search.objective import Objective, Prefixes
 
 _SHARED_TOKENS = 2  # prefixes that end in as many equal tokens have met again
 _LAGS = (0, 1, 2)  # tokens by which one of them may be ahead, having left out a comma, say
+# The share of the margin for a prefix that relies on a bonus which it may lose. A vocabulary lifts
+# hundreds of first tokens close to the best, and following them all would be slow.
+_BONUS_MARGIN = 0.65
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,14 @@ class Pruning:
     ) -> dict[str, np.ndarray]:
         """Which candidates each rule drops. `rivals` has the finished score that each must beat."""
         firsts = np.searchsorted(candidates.items, candidates.items)
-        # A leader may owe its place to a bonus that it will lose, so the best without one stays.
+        # A leader may owe its place to a bonus that it will lose, so a prefix must be behind
+        # both with such bonuses and without them.
         secured = candidates.secured
         surest = secured[np.lexsort((-secured, candidates.items))][firsts]
-        behind = candidates.totals < candidates.totals[firsts] - self.margin
+        behind = candidates.totals < candidates.totals[firsts] - _BONUS_MARGIN * self.margin
         reach = (candidates.length + 1 + self.horizon) ** objective.alpha
         return {
-            "margin": behind & (secured < surest),
+            "margin": behind & (secured < surest - self.margin),
             "merge": self._outdone(candidates, firsts),
             "horizon": candidates.totals / reach <= rivals,
         }

@@ -52,9 +52,7 @@ class Engine:
         # The shortcuts drop exactly the runners-up that an N-best list is there to show.
         if self.exact or options.n_best > 1:
             return None
-        pruning = Pruning.for_width(options.beam_size)
-        # A vocabulary lifts hundreds of first tokens close to the best, and would fill every beam.
-        return replace(pruning, margin=0.65 * pruning.margin) if options.vocabulary else pruning
+        return Pruning.for_width(options.beam_size)
 
     def search(
         self,

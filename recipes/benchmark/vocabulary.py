@@ -8,6 +8,7 @@ import random
 import re
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import wordfreq
 from rapidfuzz.distance import Levenshtein
@@ -46,7 +47,8 @@ def count_errors(utterances: Sequence[UtteranceScore], listed: set[str]) -> list
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("test_set")
-    parser.add_argument("--model", default="small")
+    parser.add_argument("--model", default="auto")
+    parser.add_argument("--threads", type=int)
     parser.add_argument("--distractors", type=int, default=500)
     arguments = parser.parse_args()
 
@@ -54,19 +56,18 @@ def main() -> None:
     references = [utterance.reference for utterance in test_set.utterances]
     rare, distractors = make_vocabulary(references, arguments.distractors)
     terms = sorted([*rare, *distractors])
-    recognizer = asr.load(arguments.model)
-    recognizer.transcribe(test_set.utterances[0].source)  # a warm-up
+    recognizer = asr.load(arguments.model, threads=arguments.threads)
+    recognizer.transcribe(replace(test_set.utterances[0].source, end=5), language="en")  # a warm-up
     print(f"{len(rare)} rare words and {len(distractors)} distractors\n")
-    print(
-        "| Vocabulary | Errors on listed words | WER on other words | Seconds |\n|---|---|---|---|"
-    )
+    print("| Vocabulary | WER | Errors on listed words | WER on other words | CPU seconds |")
+    print("|---|---|---|---|---|")
     for name, vocabulary in (("none", []), ("all", terms), ("distractors only", distractors)):
-        started = time.perf_counter()
+        started = time.process_time()
         evaluation = asr.evaluate(recognizer, test_set, language="en", vocabulary=vocabulary)
-        seconds = time.perf_counter() - started
+        seconds = time.process_time() - started
         other, listed = count_errors(evaluation.utterances, set(terms))
         figures = f"{listed[0]} of {listed[1]} | {other[0] / other[1]:.2%} | {seconds:.1f}"
-        print(f"| {name} | {figures} |", flush=True)
+        print(f"| {name} | {evaluation.wer:.2%} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":
