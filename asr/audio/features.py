@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -13,6 +14,7 @@ FFT_SIZE = 400  # samples, 25 ms
 HOP = 160  # samples, 10 ms
 _PADDED_FFT_SIZE = 512
 _PRE_EMPHASIS = 0.97
+INT16_SCALE = 32767
 
 
 def log_mel(samples: Tensor, bands: int) -> Tensor:
@@ -54,3 +56,7 @@ def _mel_filters(bands: int, fft_size: int, device: torch.device) -> Tensor:
         return {"filters": torch.from_numpy(mel(sr=SAMPLE_RATE, n_fft=fft_size, n_mels=bands))}
 
     return cached_tensors(f"mel-{bands}-{fft_size}", compute)["filters"].T.contiguous().to(device)
+
+
+def to_int16(samples: np.ndarray) -> np.ndarray:
+    return (samples.clip(-1, 1) * INT16_SCALE).round().astype(np.int16)

@@ -53,7 +53,7 @@ def train(
     device: str | None,
     threads: int | None,
 ) -> None:
-    """Train an RNN from scratch, or fine-tune Whisper.
+    """Fine-tune Canary or Whisper, or train an RNN from scratch.
 
     CONFIG is a TOML file, such as those in recipes/. The result is a folder that --model takes.
     An interrupted run goes on where it stopped.

@@ -18,6 +18,7 @@ from asr.cache import content_key, state_key
 from asr.errors import AsrError, UsageError
 from asr.files import read_text
 from asr.models import layout
+from asr.models.families import FAMILIES
 from asr.models.hub import NAMES, Repository
 
 if TYPE_CHECKING:
@@ -185,7 +186,7 @@ def _download(repository: Repository) -> Checkpoint:
     config = checkpoint.json(layout.CONFIG)
     layout.check_config(repository.id, config)
     names = layout.tokenizer_files(repository.id, sizes)
-    if config["model_type"] == "whisper":
+    if FAMILIES[config["model_type"]].fine_tunes:
         names += [name for name in (layout.GENERATION, *layout.PROCESSOR_FILES) if name in sizes]
 
     # All the files come from one commit, even if the branch moves on meanwhile.

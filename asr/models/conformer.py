@@ -176,6 +176,11 @@ class _Block:
         return output(states)
 
 
+def plain_encoding(states: Tensor) -> Encoding:
+    """Of states [positions, width] that have no padding."""
+    return Encoding(states, len(states), states.new_zeros(len(states)))
+
+
 class ConformerEncoder:
     def __init__(self, weights: PreparedWeights, name: str, config: dict[str, Any]) -> None:
         for key, value in _SUPPORTED.items():
@@ -194,10 +199,7 @@ class ConformerEncoder:
             states, lengths = torch.cat(group), [len(each) for each in group]
             for block in self._blocks:
                 states = block(states, lengths)
-            encodings += [
-                Encoding(window.clone(), len(window), window.new_zeros(len(window)))
-                for window in states.split(lengths)
-            ]
+            encodings += [plain_encoding(window.clone()) for window in states.split(lengths)]
         return encodings
 
     def _groups(self, windows: Sequence[np.ndarray]) -> Iterator[list[Tensor]]:

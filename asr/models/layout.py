@@ -5,6 +5,7 @@ from fnmatch import filter as matching
 from typing import Any
 
 from asr.errors import AsrError
+from asr.models.families import FAMILIES
 
 CONFIG, GENERATION = "config.json", "generation_config.json"
 WEIGHTS, SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
@@ -13,9 +14,7 @@ VOCAB, MERGES, ADDED_TOKENS = "vocab.json", "merges.txt", "added_tokens.json"
 # With the weights, these decide the text.
 SETTINGS_FILES = (CONFIG, GENERATION, TOKENIZER, VOCAB, MERGES, ADDED_TOKENS, SHARD_INDEX)
 # Training copies these into its output, so that transformers can open that too.
-PROCESSOR_FILES = ("tokenizer_config.json", "preprocessor_config.json")
-
-_MODEL_TYPES = ("whisper", "canary", "parakeet_tdt", "rnn")
+PROCESSOR_FILES = ("tokenizer_config.json", "preprocessor_config.json", "processor_config.json")
 
 _USE_ORIGINAL = "Use the model that it was converted from"
 _SAVE_AGAIN = "Load it in transformers, and write model.safetensors with save_pretrained()"
@@ -66,8 +65,8 @@ def tokenizer_files(source: object, names: Collection[str]) -> list[str]:
 
 def check_config(source: object, config: dict[str, Any]) -> None:
     """Refuse safetensors weights that none of the model families can run."""
-    if (kind := config.get("model_type")) not in _MODEL_TYPES:
-        known = ", ".join(_MODEL_TYPES)
+    if (kind := config.get("model_type")) not in tuple(FAMILIES):
+        known = ", ".join(FAMILIES)
         raise AsrError(f"{source}: the model type is {kind!r}, and asr runs only these: {known}")
     if config.get("quantization_config") or config.get("quantization"):
         raise AsrError(f"{source}: this is a quantized model. {_USE_ORIGINAL}")

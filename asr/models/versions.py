@@ -1,7 +1,13 @@
 """The version of the model folders that training writes."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from asr.errors import AsrError
-from asr.models.checkpoints import Checkpoint
+
+if TYPE_CHECKING:
+    from asr.models.checkpoints import Checkpoint
 
 FORMAT_KEY, FORMAT_VERSION = "asr_format_version", 1  # in config.json; other tools' have none
 

@@ -1,4 +1,4 @@
-"""The one trainer: an RNN from scratch, or Whisper on a user's data."""
+"""The one trainer: an RNN from scratch, or Canary or Whisper on a user's data."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ from asr.audio import SAMPLE_RATE
 from asr.audio.features import HOP
 from asr.models.trainable import Example, Trainable
 from asr.training.config import Augmentation, Config
-from asr.training.corpus import LONGEST, Speech
+from asr.training.speech import LONGEST, Speech
 
 _JITTER = 0.05  # of the lengths that are sorted, so that each epoch has other batches
 

@@ -27,6 +27,17 @@ Size = Annotated[int, Field(ge=1, strict=True)]
 Positive = Annotated[float, Field(gt=0, strict=True)]
 Fraction = Annotated[float, Field(ge=0, lt=1, strict=True)]
 
+# By family, the tables' defaults. Canary's encoder runs once, so its input can't vary by epoch.
+_DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
+    "canary": {
+        "canary": {},
+        "training": {"epochs": 3, "learning_rate": 3e-4},
+        "augmentation": {"speeds": [1.0], "band_masks": 0, "time_masks_per_second": 0},
+    },
+    "whisper": {"training": {"epochs": 3, "learning_rate": 3e-5}},
+    "rnn": {"training": {"learning_rate": 2e-3}},
+}
+
 
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -82,6 +93,10 @@ class Whisper(_Table):
     freeze: tuple[str, ...] = ()  # patterns of tensor names
 
 
+class Canary(_Table):
+    model: str = "canary"
+
+
 class Schedule(_Table):
     epochs: Size
     learning_rate: Positive
@@ -114,17 +129,36 @@ class Config(_Table):
     output: Path
     seed: Count = 0
     data: Data
+    canary: Canary | None = None
     rnn: Rnn | None = None
     whisper: Whisper | None = None
     training: Schedule
     augmentation: Augmentation = Augmentation()
     validation: Validation = Validation()
 
-    @model_validator(mode="after")
-    def _one_family(self) -> Self:
-        if (self.rnn is None) == (self.whisper is None):
-            raise ValueError("it needs either an [rnn] table or a [whisper] table")
-        return self
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults(cls, tables: dict[str, Any]) -> dict[str, Any]:
+        family, *others = [name for name in _DEFAULTS if tables.get(name) is not None] or ["canary"]
+        if others:
+            raise ValueError("it can have only one of the tables [canary], [whisper] and [rnn]")
+        if family == "canary" and tables.get("augmentation"):
+            raise ValueError("augmentation: Canary takes none, since its encoder runs only once")
+        return tables | {
+            name: {**defaults, **given}
+            for name, defaults in _DEFAULTS[family].items()
+            if isinstance(given := tables.get(name) or {}, Mapping)
+        }
+
+    @property
+    def family(self) -> str:
+        return next(name for name in _DEFAULTS if getattr(self, name))
+
+    @property
+    def pretrained(self) -> str | None:
+        """The model to fine-tune, as --model would name it."""
+        table = self.canary or self.whisper
+        return table.model if table else None
 
     def settings(self) -> dict[str, Any]:
         """All that the result depends on, by dotted name. The data count, but not their paths."""

@@ -13,10 +13,14 @@ from torch import Tensor
 
 from asr.errors import AsrError, UsageError
 from asr.files import read_text, write_text
+from asr.models.layout import CONFIG, SHARD_INDEX, WEIGHTS
 from asr.models.trainable import Trainable
 from asr.models.versions import FORMAT_KEY, FORMAT_VERSION
 from asr.tensor_files import write_tensors
 from asr.training.history import History
+
+_TRAINED_SHARD = "model-trained.safetensors"
+_METADATA = {"format": "pt"}
 
 
 class RunFolder:
@@ -97,9 +101,19 @@ class RunFolder:
         shutil.rmtree(self.scratch, ignore_errors=True)
 
 
-def write_model(folder: Path, model: Trainable, weights: dict[str, Tensor]) -> None:
-    """Only the weights differ from one time to the next, so the folder is never half changed."""
-    write_tensors(folder / "model.safetensors", weights, {"format": "pt"})
+def write_model(folder: Path, model: Trainable, tensors: dict[str, Tensor]) -> None:
+    """Only one file differs from one time to the next, so the folder is never half changed."""
+    files: dict[str, str] = {}  # by the name of a tensor
+    for number, shard in enumerate(model.fixed_shards(), 1):
+        path = folder / f"model-fixed-{number}.safetensors"
+        files |= dict.fromkeys(shard, path.name)
+        if not path.exists():
+            write_tensors(path, shard, _METADATA)
+    weights = model.to_save(tensors)
+    write_tensors(folder / (_TRAINED_SHARD if files else WEIGHTS), weights, _METADATA)
+    if files:
+        index = {"metadata": {}, "weight_map": files | dict.fromkeys(weights, _TRAINED_SHARD)}
+        write_text(folder / SHARD_INDEX, json.dumps(index, indent=1))
     config = json.dumps(model.config | {FORMAT_KEY: FORMAT_VERSION}, indent=2)
-    for name, text in (model.files | {"config.json": config}).items():
+    for name, text in (model.files | {CONFIG: config}).items():
         write_text(folder / name, text)

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cache, partial
 from statistics import fmean
 
 import numpy as np
@@ -12,20 +13,19 @@ import torch
 
 from asr.audio import SAMPLE_RATE
 from asr.errors import AsrError, UsageError
-from asr.evaluation.scoring import evaluate
 from asr.models.checkpoints import find_checkpoint
+from asr.models.families import load_trainable
 from asr.models.precision import choose_precision
 from asr.models.rnn.trainable import TrainableRnn
-from asr.models.trainable import Trainable
-from asr.models.whisper.trainable import TrainableWhisper
-from asr.text.equivalences import with_equivalences
+from asr.models.trainable import Trainable, TrainingSetup
 from asr.training.batches import Examples, plan_epoch
-from asr.training.config import Config, Whisper
-from asr.training.corpus import Speech, Split, read_split, written
+from asr.training.config import Config
+from asr.training.corpus import Split, read_split
 from asr.training.folder import RunFolder, write_model
 from asr.training.history import Epoch, History
 from asr.training.learner import Learner
-from asr.transcription.recognizer import load
+from asr.training.speech import Speech, cut
+from asr.training.validation import Validator
 
 SAVE_SECONDS = 120.0  # the most work that a killed run loses
 
@@ -44,8 +44,8 @@ def run(config: Config, device: str | None, threads: int | None, listener: Liste
     folder.check(settings)
     with _torch_settings(chosen, threads):
         # All that can be refused comes before anything is written.
-        whisper = config.whisper
-        pretrained = _pretrained(whisper, config.data.language, chosen) if whisper else None
+        setup = TrainingSetup(config.data.language, chosen, config.seed, folder.scratch)
+        pretrained = _pretrained(config, setup)
         with folder.claim(settings):
             if history := folder.finished(config.training.epochs):
                 listener.note(f"{folder.path}: this run has finished already")
@@ -78,9 +78,11 @@ def _torch_settings(device: torch.device, threads: int | None) -> Iterator[None]
         torch.set_num_threads(before)
 
 
-def _pretrained(settings: Whisper, language: str, device: torch.device) -> Trainable:
-    model = TrainableWhisper(find_checkpoint(settings.model), language, device)
-    for pattern in settings.freeze:
+def _pretrained(config: Config, setup: TrainingSetup) -> Trainable | None:
+    if config.pretrained is None:
+        return None
+    model = load_trainable(find_checkpoint(config.pretrained), config.family, setup)
+    for pattern in config.whisper.freeze if config.whisper else ():
         if not (names := [name for name in model.tensors if fnmatchcase(name, pattern)]):
             raise UsageError(f"whisper.freeze: no tensor's name matches {pattern!r}")
         for name in names:
@@ -105,17 +107,11 @@ class _Trainer:
         self._config, self._split, self._folder = config, split, folder
         self._device, self._listener = device, listener
         self._began = self._saved = time.monotonic()
-        self._failures: set[str] = set()
-        self._normalizer = config.validation.normalizer
-        if equivalences := config.validation.equivalences:
-            self._normalizer = with_equivalences(equivalences, self._normalizer)
+        self._validator = Validator(config, split.held_out, folder.scratch, device, listener.note)
 
-        speech = Speech(
-            split.training, folder.scratch, lambda *at: listener.progress("Reading", *at)
-        )
-        texts = {at: written(each) for at, each in enumerate(split.training)}
-        problems = {at: "its reference is empty" for at in texts if not texts[at]} | speech.problems
-        texts = {at: text for at, text in texts.items() if at not in problems}
+        speech = self._read_speech(pretrained)
+        problems = {at: clip.problem for at, clip in enumerate(speech.clips) if clip.problem}
+        texts = {at: clip.text for at, clip in enumerate(speech.clips) if at not in problems}
         tokens = {}
         if texts:
             seconds = speech.lengths[list(texts)].sum() / SAMPLE_RATE
@@ -124,7 +120,7 @@ class _Trainer:
             cap = self._model.objective.max_tokens
             for at in [at for at in tokens if len(tokens[at]) >= cap]:
                 problems[at] = f"it has {len(tokens.pop(at))} tokens; the model writes {cap - 1}"
-        left_out = tuple(f"{split.training[at].id}: {problems[at]}" for at in sorted(problems))
+        left_out = tuple(f"{speech.clips[at].name}: {problems[at]}" for at in sorted(problems))
         for line in left_out:
             listener.note(f"Left out {line}")
         if not tokens:
@@ -140,6 +136,18 @@ class _Trainer:
             self._began -= self._history.seconds
             listener.note(f"Resuming after step {self._history.steps:,}")
 
+    def _read_speech(self, pretrained: Trainable | None) -> Speech:
+        with ExitStack() as stack:
+            recognizer = cache(
+                lambda: stack.enter_context(self._validator.before_training(pretrained))
+            )
+            return Speech(
+                self._split.training,
+                self._folder.scratch,
+                partial(cut, language=self._config.data.language, recognizer=recognizer),
+                partial(self._listener.progress, "Reading"),
+            )
+
     def _new_rnn(self, texts: list[str], seconds: float) -> Trainable:
         assert self._config.rnn is not None
         torch.manual_seed(self._config.seed)
@@ -148,7 +156,7 @@ class _Trainer:
 
     def train(self) -> History:
         config, epochs = self._config, self._config.training.epochs
-        if config.whisper and not self._history.epochs:
+        if config.pretrained and not self._history.epochs:
             self._finish_epoch(0)  # what training has to beat
         for epoch in range(self._history.finished_epochs, epochs):
             batches = plan_epoch(self._examples.lengths, config, epoch)
@@ -189,24 +197,7 @@ class _Trainer:
         )
 
     def _held_out_wer(self) -> float:
-        """From a saved folder and by the path that `asr evaluate` takes, so the two agree."""
-        candidate, settings = self._folder.scratch / "model", self._config.validation
-        write_model(candidate, self._model, self._learner.weights())
-        evaluation = evaluate(
-            load(candidate, device=str(self._device), precision="float32"),
-            self._split.held_out,
-            normalizer=self._normalizer,
-            language=self._config.data.language,
-            beam_size=settings.beam_size,
-            n_best=1,
-        )
-        for failed in evaluation.failures:
-            if failed.id not in self._failures:
-                self._listener.note(f"Held-out {failed.id} counts as deleted: {failed.failure}")
-                self._failures.add(failed.id)
-        if evaluation.wer is None:
-            raise AsrError("the held-out references have no words once they are normalized")
-        return evaluation.wer
+        return self._validator.wer(self._model, self._learner.weights())
 
     def _save(self) -> None:
         self._history = replace(self._history, seconds=time.monotonic() - self._began)

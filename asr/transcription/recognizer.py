@@ -15,7 +15,7 @@ from asr.audio.source import Audio, Source
 from asr.errors import AudioError, UsageError
 from asr.models.auto import AUTO, AutoChoice
 from asr.models.checkpoints import find_checkpoint
-from asr.models.interface import Abilities
+from asr.models.interface import Abilities, Model
 from asr.text.languages import is_placeholder, language_code
 from asr.transcription.assembly import assemble, merge_channels
 from asr.transcription.batcher import Batcher
@@ -62,7 +62,10 @@ def as_source(audio: Audio | Source, sample_rate: int | None = None) -> Source:
 class Recognizer:
     """A loaded model and its worker threads. Several threads may use it at once."""
 
-    def __init__(self, model: str, setup: Setup, cluster: str | None = None) -> None:
+    def __init__(
+        self, model: str, setup: Setup, cluster: str | None = None, loaded: Model | None = None
+    ) -> None:
+        """`loaded` takes the place of the named checkpoint, as a model in training does."""
         self._name, self._setup, self._remote = model, setup, bool(cluster)
         self._cluster = cluster
         remote = ClusterWorkers(cluster, setup) if cluster else None
@@ -73,7 +76,9 @@ class Recognizer:
         self.batcher = Batcher(remote or self._local)
         self._auto = AutoChoice(self._local.precision) if model == AUTO else None
         self._fingerprint = None if self._auto else find_checkpoint(model).fingerprint()
-        if self._auto is None:
+        if loaded is not None:
+            self._local.add(model, loaded)
+        elif self._auto is None:
             self._local.engine(model)
 
     def close(self) -> None:

@@ -14,6 +14,7 @@ from asr.errors import AsrError, UsageError, first_line
 from asr.models.checkpoints import find_checkpoint
 from asr.models.device_check import load_checked
 from asr.models.families import load_model
+from asr.models.interface import Model
 from asr.models.precision import choose_precision
 from asr.transcription.engine import Engine
 from asr.transcription.options import Options
@@ -82,6 +83,10 @@ class LocalWorkers:
                 if name not in self._engines:
                     self._engines[name] = self._load(name)
         return self._engines[name]
+
+    def add(self, name: str, model: Model) -> None:
+        """Have this name stand for a model that is loaded already."""
+        self._engines[name] = Engine(name, model, self._setup.exact, self.precision.device)
 
     def submit(
         self, job: Job, items: Sequence[Any], lengths: Sequence[float], alone: bool = False

@@ -86,7 +86,9 @@ def test_named_models_are_pinned(hub, name, kind):
     hub.publish(repository, pinned, "old", commit)
     latest = hub.publish(repository, pinned | {"model.safetensors": b"newer"})
     assert find_checkpoint(name).folder.name == commit
-    assert sorted(hub.downloads) == ["config.json", "model.safetensors", "tokenizer.json"]
+    for_training = ["generation_config.json"] * (name == "canary")
+    expected = ["config.json", *for_training, "model.safetensors", "tokenizer.json"]
+    assert sorted(hub.downloads) == expected
     assert is_downloaded(name) and is_downloaded(repository)
     assert find_checkpoint(f"{name}@main").folder.name == latest
     assert all(re.fullmatch("[0-9a-f]{40}", pin) for _, pin in NAMES.values())

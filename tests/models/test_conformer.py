@@ -63,7 +63,7 @@ def test_features_match_transformers(length):
 
 def test_canarys_logits_match_transformers(folder_of):
     model = load(folder_of("canary"), exact=True)
-    prompt, tokens = model.control_tokens(*PROMPT.split()), model.tokenizer.encode(TEXT)
+    prompt, tokens = model.text.control_tokens(*PROMPT.split()), model.tokenizer.encode(TEXT)
     decoder = start(model, SAMPLES, "de", "translate")
     found = torch.cat([decoder.advance(torch.tensor([token])) for token in (prompt[-1], *tokens)])
     oracle = CanaryForConditionalGeneration.from_pretrained(folder_of("canary"))

@@ -11,7 +11,7 @@ import asr
 from asr.audio import SAMPLE_RATE
 from asr.models.interface import Span
 from asr.search import beam_search, force
-from asr.training.corpus import model_input
+from asr.training.speech import model_input
 from tests.training.small_runs import ENDS, SAMPLES, SPOKEN, rnn_config, write_set
 
 SOURCES = [asr.Source(SAMPLES / f"{clip}.flac", end=end) for clip, end in ENDS.items()]

@@ -11,6 +11,7 @@ from transformers.models.whisper.tokenization_whisper import LANGUAGES, TO_LANGU
 import asr
 from asr.errors import AsrError
 from asr.models.checkpoints import Checkpoint, find_checkpoint
+from asr.models.trainable import TrainingSetup
 from asr.models.whisper.language_table import CODE_OF_NAME, CODES
 from asr.models.whisper.prompts import Prompts
 from asr.models.whisper.trainable import TrainableWhisper
@@ -185,7 +186,9 @@ def test_the_barest_folder_transcribes_as_the_whole_one(tmp_path, tiny):
     ],
 )
 def test_training_replaces_the_language_that_its_base_names(tmp_path, changes, language):
-    model = TrainableWhisper(variant(tmp_path, **changes), "de", torch.device("cpu"))
+    model = TrainableWhisper(
+        variant(tmp_path, **changes), TrainingSetup("de", torch.device("cpu"), 0, tmp_path)
+    )
     write_model(tmp_path / "trained", model, model.tensors)
     trained = find_checkpoint(tmp_path / "trained")
     assert (Prompts(trained).language, Prompts(trained).task) == (language, "transcribe")

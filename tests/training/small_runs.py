@@ -3,11 +3,25 @@
 import csv
 from pathlib import Path
 
+import asr
+
 SAMPLES = Path(__file__).parents[2] / "samples"
 # Seconds. A model that knows a text by heart needn't attend along the audio, and transcription
 # would take that for skipped speech and cut the window again, which it doesn't do under 2 s.
 ENDS = {"jane-visits": 1.95, "hello": 1.95, "silicon-valley": 1.6}
 UNAUGMENTED = {"speeds": [1.0], "band_masks": 0, "time_masks_per_second": 0}
+
+
+def train(config, changes=None, **listeners):
+    return asr.train(config, changes, device="cpu", threads=1, **listeners)
+
+
+def stop_after(epochs):
+    def progress(stage, done, total):
+        if stage == "Training" and done >= epochs:
+            raise KeyboardInterrupt
+
+    return progress
 
 
 def reference(clip):
@@ -63,4 +77,14 @@ def whisper_config(folder, epochs=6):
         "training": {"epochs": epochs, "learning_rate": 3e-4},
         "augmentation": UNAUGMENTED,
         "validation": {"every": 100, "normalizer": "none", "beam_size": 1},
+    }
+
+
+def canary_config(folder, model, epochs=60):
+    return {
+        "output": str(folder / "run"),
+        "data": _data(folder, {"jane-visits": SPOKEN["jane-visits"]}),
+        "canary": {"model": str(model)},
+        "training": {"epochs": epochs, "learning_rate": 1e-2},
+        "validation": {"every": 30, "normalizer": "none", "beam_size": 1},
     }

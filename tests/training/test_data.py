@@ -15,14 +15,17 @@ from asr.cli.main import cli
 from asr.errors import UsageError
 from asr.training.batches import Draw, Examples, plan_epoch
 from asr.training.config import Augmentation, Data, read_config
-from asr.training.corpus import Speech, model_input, read_split
+from asr.training.corpus import read_split
+from asr.training.speech import Speech, cut, model_input
 from tests.training.small_runs import SAMPLES, UNAUGMENTED, write_set
 
 RECIPES = Path(__file__).parents[2] / "recipes"
 RNN = RECIPES / "an4/rnn.toml"
 
 
-@pytest.mark.parametrize("name", ["an4/rnn", "an4/whisper", "librispeech/rnn"])
+@pytest.mark.parametrize(
+    "name", ["an4/rnn", "an4/whisper", "consultations/canary", "librispeech/rnn"]
+)
 def test_the_recipes_are_valid(name):
     assert read_config(RECIPES / f"{name}.toml", {}).output.name == name.replace("/", "-")
 
@@ -36,7 +39,7 @@ def test_the_recipes_are_valid(name):
         ({"data.held_out": 1.5}, "data.held_out: .*less than 1"),
         ({"augmentation.speeds": [0.9137]}, "augmentation.speeds: "),
         ({"validation.normalizer": "basic"}, "validation.normalizer: .*'whisper'"),
-        ({"whisper.model": "tiny"}, r"either an \[rnn\] table or a \[whisper\]"),
+        ({"whisper.model": "tiny"}, "only one of the tables"),
         ({"rnn.strides": [4]}, "one number for each convolution"),
         ({"rnn.ctc_weight": 0}, "ctc_share must be 0"),
         ({"output.name": "x"}, "output is not a table"),
@@ -45,6 +48,14 @@ def test_the_recipes_are_valid(name):
 def test_bad_settings_are_named(changes, message):
     with pytest.raises(UsageError, match=message):
         read_config(RNN, changes)
+
+
+def test_the_data_and_an_output_folder_are_all_that_a_config_needs():
+    tables = {"output": "run", "data": {"train": "calls", "language": "en"}}
+    config = read_config(tables, {})
+    assert config.pretrained == "canary" and config.augmentation.speeds == (1.0,)
+    longer = read_config(tables, {"training.epochs": 9})
+    assert longer.training == config.training.model_copy(update={"epochs": 9})
 
 
 def test_a_bad_config_is_a_wrong_call(tmp_path):
@@ -96,7 +107,8 @@ def test_examples_are_what_transcription_hears_then_perturbed_and_masked(tmp_pat
     samples, rate = soundfile.read(SAMPLES / "weather.flac")
     soundfile.write(tmp_path / "quiet.wav", np.pad(samples / 50, 3 * rate), rate)
     source = asr.Source(tmp_path / "quiet.wav")
-    speech = Speech([SimpleNamespace(source=source)], tmp_path, lambda done, total: None)
+    utterance = SimpleNamespace(id="quiet", reference="words", source=source)
+    speech = Speech([utterance], tmp_path, lambda each: cut(each, "en", None), lambda *done: None)
     assert speech[0] == pytest.approx(model_input(source), abs=1e-4)
     assert np.abs(speech[0]).max() == pytest.approx(0.1, abs=1e-3)
     assert len(speech[0]) / 16000 < len(samples) / rate + 1.2

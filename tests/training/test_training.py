@@ -23,25 +23,15 @@ from tests.training.small_runs import (
     TAUGHT,
     reference,
     rnn_config,
+    stop_after,
+    train,
     whisper_config,
     write_set,
 )
 
 
-def train(config, changes=None, **listeners):
-    return asr.train(config, changes, device="cpu", threads=1, **listeners)
-
-
 def weights(folder):
     return load_file(Path(folder) / "model.safetensors")
-
-
-def stop_after(epochs):
-    def progress(stage, done, total):
-        if stage == "Training" and done >= epochs:
-            raise KeyboardInterrupt
-
-    return progress
 
 
 def to_toml(config, path):
@@ -196,16 +186,14 @@ def test_a_folder_with_other_files_is_refused(tmp_path):
 
 
 def test_unusable_utterances_are_named(tmp_path):
-    speech = read_samples(Source(SAMPLES / "weather.flac"))
-    soundfile.write(tmp_path / "long.wav", np.resize(speech, 35 * 16000), 16000)
     soundfile.write(tmp_path / "silent.wav", np.zeros(16000), 16000)
     (tmp_path / "broken.wav").write_bytes(b"not audio")
-    rows = [(name, f"{name}.wav", "words", "") for name in ("long", "silent", "broken")]
+    rows = [(name, f"{name}.wav", "words", "") for name in ("silent", "broken")]
     rows += [("blank", SAMPLES / "hello.flac", "", "")]
     rows += [("good", SAMPLES / "garden.flac", reference("garden"), "")]
     notes, changes = [], {"data.train": write_set(tmp_path / "mixed.csv", rows)}
     left_out = train(rnn_config(tmp_path, epochs=1), changes, note=notes.append).history.left_out
-    causes = ["long: it has more than 30 s", "silent: no speech", "broken: not a", "blank: its ref"]
+    causes = ["silent: no speech", "broken: not a", "blank: its ref"]
     assert all(line.startswith(cause) for line, cause in zip(left_out, causes, strict=True))
     assert all(f"Left out {line}" in notes for line in left_out)
 
@@ -220,7 +208,7 @@ def test_divergence_stops_the_run(tmp_path):
     [
         ({"whisper.freeze": ["encoder"]}, "no tensor's name matches 'encoder'"),
         ({"whisper.freeze": ["*"]}, "nothing to train"),
-        ({"data.language": "xx"}, "no language 'xx'"),
+        ({"data.language": "zu"}, "no language 'zu'"),
         ({"data.train": "nowhere.csv"}, "nowhere.csv: .* not there"),
     ],
 )

@@ -1,6 +1,7 @@
 """Canary behind the interface that all model families share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,29 @@ _STYLE = ("pnc", "noitn", "notimestamp")  # with punctuation and capitals
 _START = "nodiarize"
 
 
+Encoder = Callable[[Sequence[np.ndarray]], list[Encoding]]
+
+
+class CanaryText:
+    """The tokenizer, the objective and the prompts, none of which needs the weights."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.tokenizer = SentencePieceTokenizer(checkpoint.tokenizer())
+        start, end = self.control_tokens(_START, "endoftext")
+        masked = tuple(token for token in self.tokenizer.control_tokens.values() if token != end)
+        self.objective = Objective(
+            start, end, max_tokens=_MAX_TOKENS, masked=masked, loop_tokens=LOOP_TOKENS
+        )
+        self.opening = self.control_tokens(*_OPENING)
+
+    def control_tokens(self, *names: str) -> list[int]:
+        return [self.tokenizer.control_tokens[f"<|{name}|>"] for name in names]
+
+    def prompt(self, language: str, task: str) -> list[int]:
+        """What stands between the opening and the start token."""
+        return self.control_tokens(language, "en" if task == "translate" else language, *_STYLE)
+
+
 class Canary:
     languages: tuple[str, ...] = LANGUAGES
     detects_language = True
@@ -42,35 +66,26 @@ class Canary:
     longest_window = LONGEST_WINDOW
 
     def __init__(self, checkpoint: Checkpoint, precision: Precision, exact: bool) -> None:
-        config = checkpoint.json("config.json")
+        self._config = config = checkpoint.json("config.json")
         weights = PreparedWeights(checkpoint, precision)
-        tokenizer = SentencePieceTokenizer(checkpoint.tokenizer())
-        self.tokenizer: Tokenizer = tokenizer
-        self._control = tokenizer.control_tokens
-        start, end = self.control_tokens(_START, "endoftext")
-        masked = tuple(token for token in self._control.values() if token != end)
-        self.objective = Objective(
-            start, end, max_tokens=_MAX_TOKENS, masked=masked, loop_tokens=LOOP_TOKENS
-        )
-        self._encoder = ConformerEncoder(weights, "model.encoder", config["encoder_config"])
-        network = _text_decoder(weights, config["decoder_config"])
-        output = "proj_out.weight" if weights.has("proj_out.weight") else f"{_EMBEDDING}.weight"
-        self.parts = DecoderParts(
-            network,
-            weights.matrix("output", lambda: weights.read(output), weights.tensor("proj_out.bias")),
-            precision,
-            FRAME_SECONDS,
-        )
+        self.text = CanaryText(checkpoint)
+        self.tokenizer: Tokenizer = self.text.tokenizer
+        self.objective = self.text.objective
+        self.encoder: Encoder = ConformerEncoder(weights, "model.encoder", config["encoder_config"])
+        self.parts = _decoder_parts(weights, config["decoder_config"])
         self.aligner = Aligner(precision, exact)
 
-    def control_tokens(self, *names: str) -> list[int]:
-        return [self._control[f"<|{name}|>"] for name in names]
+    def with_decoder(self, weights: PreparedWeights) -> "Canary":
+        """A model that shares this one's encoder."""
+        other = copy(self)
+        other.parts = _decoder_parts(weights, self._config["decoder_config"])
+        return other
 
     def batch_limit(self, seconds: float) -> int:
         return self.parts.batch_limit(int(seconds / FRAME_SECONDS) + 1)
 
     def encode(self, windows: Sequence[np.ndarray]) -> list[Encoding]:
-        return self.aligner.add_to(self._encoder(windows), windows)
+        return self.aligner.add_to(self.encoder(windows), windows)
 
     def attend(self, encodings: Sequence[Encoding]) -> "CanaryMemory":
         return CanaryMemory(self, encodings)
@@ -81,9 +96,9 @@ class CanaryMemory:
         self._model, self._aligner = model, AlignerMemory(model.aligner, encodings)
         self._started = AttentionDecoder(model.parts, encodings)
         # After the opening, the model predicts the spoken language.
-        states = self._started.read(model.control_tokens(*_OPENING))
+        states = self._started.read(model.text.opening)
         logits = model.parts.output_layer(states).float().cpu()
-        self._languages = logits[:, model.control_tokens(*LANGUAGES)].softmax(1)
+        self._languages = logits[:, model.text.control_tokens(*LANGUAGES)].softmax(1)
 
     def no_speech(self, best: Sequence[Hypothesis]) -> np.ndarray:
         """Without speech, it finds all languages alike. So this is their entropy, from 0 to 1."""
@@ -97,10 +112,7 @@ class CanaryMemory:
 
     def decoder(self, languages: Sequence[str | None], task: str) -> SpeechDecoder:
         spoken = [language or "en" for language in languages]
-        prompts = [
-            self._model.control_tokens(each, "en" if task == "translate" else each, *_STYLE)
-            for each in spoken
-        ]
+        prompts = [self._model.text.prompt(each, task) for each in spoken]
 
         def token_times(item: int, hypothesis: Hypothesis) -> TokenTimes:
             pieces = self._model.tokenizer.pieces(hypothesis.tokens[:-1])
@@ -109,12 +121,27 @@ class CanaryMemory:
         return TimedDecoder(self._started.fork(torch.tensor(prompts)), token_times)
 
 
-def _text_decoder(weights: PreparedWeights, config: dict[str, Any]) -> TextDecoder:
-    width, precision = config["hidden_size"], weights.precision
+def output_name(weights: PreparedWeights) -> str:
+    """Of the output layer's matrix, which a checkpoint may tie to the embedding."""
+    return "proj_out.weight" if weights.has("proj_out.weight") else f"{_EMBEDDING}.weight"
+
+
+def _decoder_parts(weights: PreparedWeights, config: dict[str, Any]) -> DecoderParts:
+    bias, precision = weights.tensor("proj_out.bias"), weights.precision
+    output = weights.matrix("output", lambda: weights.read(output_name(weights)), bias)
+    network = text_decoder(weights, config, precision.dtype)
+    return DecoderParts(network, output, precision, FRAME_SECONDS)
+
+
+def text_decoder(
+    weights: PreparedWeights, config: dict[str, Any], dtype: torch.dtype
+) -> TextDecoder:
+    """`dtype` is that of the states between its layers."""
+    width = config["hidden_size"]
     positions = sinusoids(torch.arange(config["max_position_embeddings"]), width).flatten(1)
     return TextDecoder(
         weights.table(f"{_EMBEDDING}.weight"),
-        (positions / width**0.5).to(precision.device, precision.dtype),
+        (positions / width**0.5).to(weights.precision.device, dtype),
         [
             DecoderLayer(weights, f"model.decoder.layers.{index}", _NAMES)
             for index in range(config["num_hidden_layers"])

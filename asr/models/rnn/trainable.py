@@ -12,7 +12,7 @@ from torch import Tensor
 from asr.models.rnn.model import read_objective, read_shape
 from asr.models.rnn.network import Network, features, padding_bias
 from asr.models.tokenizer import ByteLevelTokenizer, Tokenizer
-from asr.models.trainable import Example, teacher_tokens, token_loss
+from asr.models.trainable import Example, Trainable, teacher_tokens, token_loss
 
 _CAP_SECONDS = 60  # a window may hold as many tokens as this much speech does on average
 
@@ -30,7 +30,7 @@ def learn_tokenizer(texts: Sequence[str], merges: int) -> tokenizers.Tokenizer:
     return tokenizer
 
 
-class TrainableRnn:
+class TrainableRnn(Trainable):
     def __init__(
         self, settings: dict[str, Any], texts: Sequence[str], seconds: float, device: torch.device
     ) -> None:

@@ -5,16 +5,12 @@ from collections.abc import Sequence
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
-from asr.errors import UsageError
-from asr.files import read_text
 from asr.models.checkpoints import Checkpoint
+from asr.models.fine_tuning import DecoderLoss, check_language, copied_files, float32_config
 from asr.models.kernels import Linear
-from asr.models.layers import attend, pad_biases
-from asr.models.layout import PROCESSOR_FILES
 from asr.models.tokenizer import ByteLevelTokenizer, Tokenizer
-from asr.models.trainable import Example, teacher_tokens, token_loss
+from asr.models.trainable import Example, Trainable, TrainingSetup, has_gpu_bfloat16
 from asr.models.weights import fused_bias, fused_weight
 from asr.models.whisper.network import EMBEDDING, AudioEncoder, text_decoder
 from asr.models.whisper.prompts import Prompts
@@ -23,24 +19,14 @@ _EMBEDDING, _OUTPUT = f"{EMBEDDING}.weight", "proj_out.weight"
 _SINUSOIDS = "model.encoder.embed_positions.weight"
 
 
-class TrainableWhisper:
-    def __init__(self, checkpoint: Checkpoint, language: str, device: torch.device) -> None:
-        self.config = checkpoint.json("config.json")
-        if self.config.get("model_type") != "whisper":
-            raise UsageError(f"{checkpoint.folder}: not a Whisper model")
-        self.config |= {key: "float32" for key in ("dtype", "torch_dtype") if key in self.config}
-        paths = [
-            checkpoint.folder / name for name in (*checkpoint.tokenizer_files(), *PROCESSOR_FILES)
-        ]
-        self.files = {path.name: read_text(path) for path in paths if path.is_file()}
+class TrainableWhisper(Trainable):
+    def __init__(self, checkpoint: Checkpoint, setup: TrainingSetup) -> None:
+        language, device, prompts = setup.language, setup.device, Prompts(checkpoint)
+        check_language(language, tuple(prompts.language_tokens) or ("en",))
+        self.config = float32_config(checkpoint)
+        self.files = copied_files(checkpoint) | prompts.files_after_training(language)
         self.tokenizer: Tokenizer = ByteLevelTokenizer(checkpoint.tokenizer())
-
-        prompts = Prompts(checkpoint)
-        if language not in (known := tuple(prompts.language_tokens) or ("en",)):
-            raise UsageError(f"the model has no language {language!r}; it has: {' '.join(known)}")
-        self.files |= prompts.files_after_training(language)
         self.objective = prompts.objective
-        self._prompt = [*prompts.prompt(language, "transcribe"), self.objective.start]
 
         self.tensors = {
             name: checkpoint.tensor(name).to(device, torch.float32, copy=True)
@@ -53,7 +39,12 @@ class TrainableWhisper:
             tensor.requires_grad_(name != _SINUSOIDS)
         self._device = device
         self._encoder = AudioEncoder(self, self.config, sparse=True)
-        self._decoder = text_decoder(self, self.config)
+        self._loss = DecoderLoss(
+            text_decoder(self, self.config),
+            [*prompts.prompt(language, "transcribe"), self.objective.start],
+            self.objective.end,
+            self.tensors.get(_OUTPUT, self.tensors[_EMBEDDING]),
+        )
 
     def tensor(self, name: str) -> Tensor:
         return self.tensors[name]
@@ -72,22 +63,9 @@ class TrainableWhisper:
         return self._encoder.features(samples)
 
     def loss(self, batch: Sequence[Example], smoothing: float) -> Tensor:
-        mixed = self._device.type == "cuda" and torch.cuda.is_bf16_supported(False)
-        with torch.autocast("cuda", torch.bfloat16, enabled=mixed):
-            inputs, targets = teacher_tokens(batch, self._prompt, self.objective.end, self._device)
-            output = self.tensors.get(_OUTPUT, self.tensors[_EMBEDDING])
-            return token_loss(self._states(batch, inputs), targets, output, None, smoothing)
+        features, samples = [each.features for each in batch], [each.samples for each in batch]
+        with torch.autocast("cuda", torch.bfloat16, enabled=has_gpu_bfloat16(self._device)):
+            return self._loss(batch, self._encoder(features, samples), smoothing)
 
-    def _states(self, batch: Sequence[Example], tokens: Tensor) -> Tensor:
-        encodings = self._encoder(
-            [each.features for each in batch], [each.samples for each in batch]
-        )
-        audio = pad_sequence([encoding.states for encoding in encodings], batch_first=True)
-        bias = pad_biases([encoding.bias for encoding in encodings])
-        heads, layers = self._decoder.heads, self._decoder.layers
-        return self._decoder(
-            tokens,
-            0,
-            lambda layer, queries, memory: attend(queries, memory, heads, causal=True),
-            lambda layer, queries: attend(queries, layers[layer].memorize(audio), heads, bias),
-        )
+
+load = TrainableWhisper
