@@ -110,7 +110,7 @@ class Study:
         ]
         unknown = missed_terms((w for own in terms for words in own for w in words), lexicon)
         diagnosis = Diagnosis(evaluation, utterances, None, unknown, self._given is not None)
-        if self._given is not None or not evaluation.counts.errors or not self._candidates:
+        if self._given is not None or not self._candidates:
             cures = self._model_cures(evaluation, others)
             return replace(diagnosis, cures=best_first(cures, evaluation.metric))
         return self._with_cures(diagnosis, terms, others)
@@ -186,12 +186,13 @@ class Study:
 
         errors = [located for each in self._examined for located in each.errors]
         languages = {e.spoken if options.task == "translate" else e.language for e in errors}
+        evaluations = [evaluation, *(other.evaluation for other in others)]
         return replace(
             diagnosis,
             wider_beam=wider_beam,
             cures=best_first(cures, evaluation.metric),
             vocabulary_file=str(path) if path else None,
-            stronger_model=stronger_model([evaluation, *(o.evaluation for o in others)], languages),
+            stronger_model=stronger_model(evaluations, languages) if errors else None,
         )
 
     def _targets(self, counts: Callable[[Error, int, int], bool]) -> list[int]:

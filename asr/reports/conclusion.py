@@ -19,8 +19,8 @@ _REMEDIES: dict[Cause, str] = {
     "--no-speech-detection.",
     "style": "Style errors seldom change the meaning. They go away with a more verbatim model, or "
     "with references that leave out the same words.",
-    "hearing": "Training on recordings like these can teach the model: see `asr train --help`.",
 }
+_TRAINING = "Training on recordings like these can teach the model: see `asr train --help`."
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,15 @@ def conclusion(diagnosis: Diagnosis) -> Conclusion:
         sentences.append("Give `asr transcribe` the same flag. To see which errors are left, run:")
         return Conclusion(tuple(sentences), _command(diagnosis, best.flags))
     sentences += _nothing_helped(diagnosis)
+    cause = diagnosis.ranked_causes[0].cause
+    sentences += [_REMEDIES[cause]] if cause in _REMEDIES else []
     if model := diagnosis.stronger_model:
         sentences.append(
-            f"Measure a stronger model next (this downloads {model} if you don't have it):"
+            f"Next, measure {model}, a strong model for this speech (it is downloaded once):"
         )
         command = ["asr", "diagnose", *diagnosis.arguments, "--try", model]
         return Conclusion(tuple(sentences), shlex.join(command))
-    if remedy := _REMEDIES.get(diagnosis.ranked_causes[0].cause):
-        sentences.append(remedy)
+    sentences += [_TRAINING] if cause in ("hearing", "term") else []
     return Conclusion(tuple(sentences))
 
 
@@ -71,10 +72,12 @@ def _what_is_wrong(diagnosis: Diagnosis) -> list[str]:
     evaluation, (first, *others) = diagnosis.evaluation, diagnosis.ranked_causes
     rate = f"{evaluation.metric.upper()} {percent(getattr(evaluation, evaluation.metric))}"
     errors = counted(evaluation.counts.errors, "word error")
-    shares = f"{first.share:.0%} are {CAUSE_MEANINGS[first.cause]}"
+    sentences = [f"{errors} ({rate}), with one cause: {CAUSE_MEANINGS[first.cause]}."]
     if others:
-        shares += f", and {others[0].share:.0%} are {CAUSE_MEANINGS[others[0].cause]}"
-    sentences = [f"Of {errors} ({rate}), {shares}."]
+        shares = (
+            f"{each.share:.0%} are {CAUSE_MEANINGS[each.cause]}" for each in (first, others[0])
+        )
+        sentences = [f"Of {errors} ({rate}), {', and '.join(shares)}."]
     if doubtful := diagnosis.doubtful_references:
         places = counted(len(doubtful), "place")
         sentences.append(f"The reference itself may be wrong in {places}, listed below.")

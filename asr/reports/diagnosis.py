@@ -101,7 +101,7 @@ def _causes(diagnosis: Diagnosis) -> list[RenderableType]:
 
 
 def _cures(diagnosis: Diagnosis) -> list[RenderableType]:
-    if not diagnosis.cures:
+    if not diagnosis.cures or not diagnosis.ranked_causes:
         return []
     evaluation, metric = diagnosis.evaluation, diagnosis.evaluation.metric
 

@@ -64,36 +64,6 @@ def shares(diagnosis: Diagnosis) -> str:
     return f"{counted(total, 'run')} of wrong words: {', '.join(parts)}" if total else "No errors."
 
 
-def advice(diagnosis: Diagnosis) -> list[str]:
-    """What was measured about the cures."""
-    if diagnosis.given_hypothesis:
-        return [
-            "The hypothesis isn't our search's, so this only says which text the model prefers."
-        ]
-    lines, summary, evaluation = [], diagnosis.summary, diagnosis.evaluation
-    metric = evaluation.metric
-    if summary["model"] and not summary["search"]:
-        lines.append("No beam width would make these references win: the model prefers its errors.")
-    if (wider := diagnosis.wider_beam) and (summary["search"] or summary["model"]):
-        rates = [percent(getattr(each, metric)) for each in (wider, evaluation)]
-        lines.append(
-            f"Width {wider.width} gave {metric.upper()} {rates[0]} against {rates[1]}, "
-            f"for {wider.cost:.1f}x the search time."
-        )
-        if rates[0] != rates[1] and not summary["search"]:
-            lines[-1] += " The change comes from other texts that it found."
-    if summary["search"]:
-        errors = [error for each in diagnosis.utterances for error in each.errors]
-        widths = [error.mended_at_width for error in errors if error.mended_at_width]
-        needed = f", by width {max(widths)}" if widths else ""
-        faults = counted(summary["search"], "search fault")
-        lines.append(f"Wider beams fixed {len(widths):,} of {faults}{needed}.")
-    if words := diagnosis.unknown_words[:10]:
-        listed = ", ".join(f"{each.word} ({each.missed}/{each.occurrences})" for each in words)
-        lines.append(f"The model keeps missing: {listed}. Try them in --vocabulary.")
-    return lines
-
-
 def recommendation(tuning: Tuning) -> str:
     metric = tuning.evaluation.metric
     chosen, best = (
