@@ -83,6 +83,8 @@ def _without_decoding(suspect: Suspect) -> str | None:
     located, error = suspect.located, suspect.located.error
     if error.reason == UNDETECTED:
         return "No speech was detected there, so the model was never given this audio."
+    if located.window is None:
+        return f"The recording was never decoded: {error.reason}."
     if error.fault == "search" or not error.reference:
         return None
     if not located.before and _is_cut_in_speech(suspect, at_start=True):

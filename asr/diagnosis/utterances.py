@@ -94,7 +94,8 @@ def errors_in_context(
         # A set that names no language is scored by one language's rules, but may hold several.
         spoken = transcribed.windows[index].language
         said = splice(texts[index], findings[index].edits)
-        language = likeliest_language(said, [transcribed.language, spoken])
+        possible = [] if transcribed.utterance.language else [spoken]
+        language = likeliest_language(said, [*possible, transcribed.language])
         own = replace(in_context(error, edit, texts, index), language=language, spoken=spoken)
         located.append(_counted(own, normalizer))
     return located

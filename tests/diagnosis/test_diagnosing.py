@@ -99,7 +99,7 @@ def test_speech_outside_every_window_is_unscored(tiny):
         [utterance] = asr.diagnose_audio(tiny, samples, said("weather", "library")).utterances
         [error] = utterance.errors
         assert (utterance.fault, error.fault) == ("unscored", "unscored")
-        assert "window" in error.reason
+        assert ("window" in error.reason, error.cause) == (True, "window")
 
 
 @pytest.mark.parametrize("extra", ["at 10:30", "(today)", "<|endoftext|>", '"and/or"'])
