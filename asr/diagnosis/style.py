@@ -54,11 +54,14 @@ def style_evidence(located: InContext, language: str | None) -> str | None:
         side = "reference" if len(said) > len(written) else "output"
         return f"Only the {side} has this repeat or false start."
     fillers = _DISCOURSE_WORDS.get(language or "", [])
-    said, written = _without(said, fillers), _without(written, fillers)
-    if said == written:
-        return "The two texts differ only in filler words."
-    if _without_repeats(said, language) == _without_repeats(written, language):
-        return "The two texts differ only in filler words and repeats."
+    # In "okay, and when did it start?", the "and" only opens the turn.
+    openings = [(*filler, "and") for filler in fillers if language == "en"]
+    for phrases in (fillers, openings + fillers):
+        one, other = _without(said, phrases), _without(written, phrases)
+        if one == other:
+            return "The two texts differ only in filler words."
+        if _without_repeats(one, language) == _without_repeats(other, language):
+            return "The two texts differ only in filler words and repeats."
     return None
 
 

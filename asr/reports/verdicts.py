@@ -6,9 +6,9 @@ from asr.reports.scores import counted, percent
 _RULES = {
     "width": "the beam had no room for it",
     "stop": "it could no longer beat a finished text",
-    "margin": "the `margin` shortcut dropped it (--exact has no shortcuts)",
-    "merge": "the `merge` shortcut dropped it (--exact has no shortcuts)",
-    "horizon": "the `horizon` shortcut dropped it (--exact has no shortcuts)",
+    "margin": "the `margin` shortcut did that, and --exact turns it off",
+    "merge": "the `merge` shortcut did that, and --exact turns it off",
+    "horizon": "the `horizon` shortcut did that, and --exact turns it off",
 }
 _SHARES = {"search": "search faults", "model": "model faults", "unscored": "unscored"}
 _PREFERENCES = _SHARES | {

@@ -37,6 +37,8 @@ def explained(reference, hypothesis, language="en", normalizer="default", opinio
         ("it hurts when I walk", "it hurts when when I walk", "style"),
         ("it was like you know very sharp", "it was very sharp", "style"),
         ("it was, like, it was very sharp", "it was very sharp", "style"),
+        ("no. OK, and when did it start", "no. When did it start", "style"),
+        ("it was salt and pepper", "it was salt pepper", "hearing"),
         ("the shop boy left", "the shopboy left", "style"),
         ("nope not today", "no not today", "style"),
         ("did you recieve it", "did you receive it", "reference"),
