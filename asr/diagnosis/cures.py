@@ -126,7 +126,7 @@ class SearchCures:
         elif exact:
             notes.append("The search ran without its shortcuts; float32 wasn't tried.")
         if share < 1:
-            where = "where it could matter most" if any(targets) else "since no error suggests it would help"
+            where = "where it could matter most" if any(targets) else "since no error points to it"
             amount = f"{share:.0%}" if share >= 0.01 else "under 1%"
             notes.append(f"Tried on {amount} of the speech, {where}.")
         return measured_cure(before, after, kind, flags, screening.work, share, " ".join(notes))

@@ -81,9 +81,7 @@ class Error:
     together: bool = False  # it wins only along with other errors, which `mended` corrects too
     reason: str | None = None  # why it is unscored
     window: int | None = None  # an index into the utterance's `windows`
-    mended: Scored | None = (
-        None  # the window's text with this error corrected, in its best spelling
-    )
+    mended: Scored | None = None  # the window's text with it corrected, in its best spelling
     rival: Scored | None = None  # the best that is known of the texts which leave it wrong
     # For a model fault:
     lost_tokens: tuple[Token, ...] = ()  # where the corrected text lost most, in order
