@@ -26,11 +26,10 @@ _FASTEST_WORDS = 8  # a second; nobody speaks faster, so a longer text was made 
 _WORDS_A_CHARACTER = 0.6  # of Chinese or Japanese
 
 # Sounds that aren't speech. The model has a say unless the detector is sure.
-_SURE_SHARE = 0.6  # of the possible speech is clear
+_SURE_SHARE = 0.4  # of the possible speech is clear
 _CERTAIN = 0.95  # a probability that the detector reaches on even one short word
 _BRIEF_SECONDS = 0.6
-_BRIEF_NO_SPEECH, _NO_SPEECH = 0.35, 0.5  # the model's probability, from which there is no text
-_UNLIKELY = -1.0  # nats a token
+_NO_SPEECH = 0.5  # the model's probability, from which there is no text
 
 # Skipped speech.
 GAP_SECONDS = 1.3  # of speech that no token was taken from: about four words
@@ -39,6 +38,7 @@ _LAST_PAUSE = to_frames(0.2)
 # New words in a gap, which show that it was skipped. Inside a window, the ends of slow words on
 # both sides of a gap can pass for two.
 _FEWEST_FOUND, _FEWEST_FOUND_LAST = 3, 2
+_UNLIKELY = -1.0  # nats a token; a less likely text is a guess
 _FILLER = re.compile(r"[uea]+[hmr]+|[hm]+|[hm]+-[hm]+|oh|[äö]h?m?|euh")
 
 _SHORTEST_CUT = 2.0  # seconds; a shorter window isn't cut again
@@ -108,14 +108,13 @@ def printable(candidates: Sequence[Candidate], seconds: float) -> list[int]:
     return [index for index in fit if candidates[index].logprob > best.logprob] or [0]
 
 
-def may_be_speech(window: Window, no_speech: float, avg_logprob: float = 0.0) -> bool:
+def may_be_speech(window: Window, no_speech: float) -> bool:
     """The detector is never sure of a cough, a bark or music, so there the model has a say."""
-    clear = (window.speech > CLEAR).sum() >= _SURE_SHARE * (window.speech > POSSIBLE).sum()
-    if clear and window.speech.max() >= _CERTAIN:
+    certain = window.speech.max() >= _CERTAIN
+    if certain and (window.speech > CLEAR).sum() >= _SURE_SHARE * (window.speech > POSSIBLE).sum():
         return True
-    if window.speech_seconds < _BRIEF_SECONDS:
-        return no_speech < _BRIEF_NO_SPEECH and avg_logprob > _UNLIKELY
-    return no_speech < _NO_SPEECH
+    # Models take any brief sound for a word, so that needs both to agree.
+    return no_speech < _NO_SPEECH and (certain or window.speech_seconds >= _BRIEF_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -156,8 +155,9 @@ class Repair:
     def _has_words(self, attempt: Attempt) -> bool:
         if not re.search(r"\w", attempt.result.text):
             return False
-        evidence = attempt.no_speech, attempt.result.avg_logprob
-        return not self.only_speech or may_be_speech(attempt.window, *evidence)
+        # A loop is what models write for a wail or a siren, however sure they are of speech.
+        no_speech = 1.0 if attempt.cut_short else attempt.no_speech
+        return not self.only_speech or may_be_speech(attempt.window, no_speech)
 
     def _listen_to_gaps(self, checks: list[_Check]) -> list[_Check]:
         """Most gaps are fillers that the model left out. Decoding just the gap tells them apart."""

@@ -103,6 +103,11 @@ def test_music_that_the_detector_passes_gets_no_text():
     assert repaired("hello there", lambda window, words: words, no_speech=0.7)[0] != []
 
 
+def test_a_brief_sound_is_a_word_only_if_the_detector_is_certain():
+    assert repaired("_ yeah _", lambda window, words: words, speech=0.85)[0] == []
+    assert repaired("_ yeah _", lambda window, words: words, no_speech=0.9)[0] == ["yeah"]
+
+
 def test_without_speech_detection_every_part_is_decoded():
     def script(window, words):
         return words if window.seconds < 20 else words[:1] * 30
