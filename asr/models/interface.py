@@ -91,6 +91,8 @@ class Model(Abilities, Protocol):
 
     tokenizer: Tokenizer
     objective: Objective  # its start and end tokens, masks and length cap
+    # The constant in the log-odds that a word is wrong. A family that is too sure has a higher one.
+    error_bias: float
 
     def batch_limit(self, seconds: float) -> int:
         """How many windows of this length to decode together."""

@@ -19,27 +19,30 @@ from asr.transcripts.transcript import DOUBTFUL, Word
 
 
 class Weights(NamedTuple):
-    """Of the log-odds that a word is wrong. All but the first multiply a logarithm."""
+    """Of the log-odds that a word is wrong. Each multiplies a logarithm."""
 
-    constant: float
     rivals: float  # the odds of the hypotheses that have another word there
     own: float  # the surprisal of its tokens, without punctuation
     neighbours: float  # the mean surprisal of the words near it
 
 
-WEIGHTS = Weights(constant=0.35, rivals=0.45, own=0.63, neighbours=0.45)
+WEIGHTS = Weights(rivals=0.49, own=0.62, neighbours=0.51)
 _FLOOR = 0.01  # added before each logarithm; smaller odds and surprisals tell nothing more
 _NEAR = 3  # words on each side
 _MOST_ALTERNATIVES = 3
 
 
 def with_confidence(
-    words: Sequence[Word], pieces: Sequence[str], logprobs: Sequence[float], rivals: Sequence[Rival]
+    words: Sequence[Word],
+    pieces: Sequence[str],
+    logprobs: Sequence[float],
+    rivals: Sequence[Rival],
+    error_bias: float,
 ) -> tuple[Word, ...]:
-    """A hypothesis's words, given each token's text and log-probability."""
+    """A hypothesis's words, given each token's text and log-probability, and the model's bias."""
     texts = [word.word for word in words]
     differing = [each for each in rivals if each.words and not _is_same(each, texts)]
-    chances = probabilities(evidence(pieces, logprobs, differing))
+    chances = probabilities(evidence(pieces, logprobs, differing), error_bias)
     return tuple(
         replace(
             word,
@@ -53,7 +56,7 @@ def with_confidence(
 def evidence(
     pieces: Sequence[str], logprobs: Sequence[float], rivals: Sequence[Rival]
 ) -> np.ndarray:
-    """[words, weights after the constant]"""
+    """[words, weights]"""
     groups, surprisals = group_words(pieces), -np.minimum(logprobs, 0)
     odds = np.zeros(len(groups))
     for rival in rivals:  # one that is ahead there has lost by its later words
@@ -66,8 +69,8 @@ def evidence(
     return np.log(np.column_stack([odds, own, neighbours]) + _FLOOR)
 
 
-def probabilities(evidence: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(WEIGHTS.constant + evidence @ WEIGHTS[1:]))
+def probabilities(evidence: np.ndarray, error_bias: float) -> np.ndarray:
+    return 1 / (1 + np.exp(error_bias + evidence @ WEIGHTS))
 
 
 def _is_same(rival: Rival, texts: Sequence[str]) -> bool:

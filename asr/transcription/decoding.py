@@ -142,7 +142,7 @@ class _Decoder:
         times = decoder.token_times(item, best)
         words = time_words(window, pieces, best.logprobs, times)
         rivals = list(find_rivals(tree, best.tokens, self._tokenizer.pieces))
-        words = with_confidence(words, pieces, best.logprobs, rivals)
+        words = with_confidence(words, pieces, best.logprobs, rivals, self._engine.model.error_bias)
         result = replace(
             result,
             tokens=best.tokens[:-1],

@@ -32,7 +32,7 @@ class Tree(NamedTuple):
 
 class Rival(NamedTuple):
     words: range  # those of the best hypothesis that it has otherwise; empty if it only adds some
-    text: str | None  # what it has in their place; None if it was dropped in the middle of a word
+    text: str | None  # what it has in their place; None if it was dropped too soon to tell
     log_odds: float  # against the best hypothesis
 
 
@@ -134,5 +134,7 @@ def _changes(
             continue
         yield Rival(range(first, stop), "".join(word.text for word in other[:added]), log_odds)
         return
-    text = other[0].text if len(other) > 1 else None
+    # It was dropped before the two met. One word is known to differ if the next began alike.
+    goes_on = len(other) == 2 and first + 1 < len(own) and other[1].bare
+    text = other[0].text if goes_on and own[first + 1].bare.startswith(other[1].bare) else None
     yield Rival(range(first, min(first + 1, len(own))), text, behind)

@@ -34,7 +34,7 @@ def gather(recognizer: asr.Recognizer, paths: list[Path]) -> tuple[np.ndarray, n
     """The evidence for each word that was written, and whether it is wrong."""
     table: list[np.ndarray] = []
 
-    def row_numbers(evidence: np.ndarray) -> np.ndarray:
+    def row_numbers(evidence: np.ndarray, error_bias: float) -> np.ndarray:
         """In place of its probability, a word takes the number of its row to the transcript."""
         table.extend(evidence)
         return np.arange(len(table) - len(evidence), len(table))
@@ -61,10 +61,17 @@ def report(name: str, chances: np.ndarray, wrong: np.ndarray) -> None:
         print(f"  {low} to {high}: {own.sum()} words, said {said:.3f}, right {right:.3f}")
 
 
-def fit(sets: list[tuple[np.ndarray, np.ndarray]]) -> confidence.Weights:
-    evidence, wrong = map(np.concatenate, zip(*sets, strict=True))
-    model = LogisticRegression(C=np.inf).fit(evidence, wrong)
-    return confidence.Weights(*np.append(model.intercept_, model.coef_).round(2).tolist())
+def fit(sets: list[tuple[str, np.ndarray, np.ndarray]]) -> None:
+    """The weights are shared, and each model has a constant of its own."""
+    names = [name for name, _, wrong in sets for _ in wrong]
+    evidence, wrong = (np.concatenate([each[n] for each in sets]) for n in (1, 2))
+    models, which = np.unique(names, return_inverse=True)
+    regression = LogisticRegression(C=1e4, fit_intercept=False, max_iter=500)
+    regression.fit(np.column_stack([evidence, np.eye(len(models))[which]]), wrong)
+    weights, biases = np.split(regression.coef_[0].round(2), [evidence.shape[1]])
+    print(confidence.Weights(*weights.tolist()))
+    for model, bias in zip(models, biases, strict=True):
+        print(f"{model}: error_bias = {bias}")
 
 
 def main() -> None:
@@ -78,10 +85,12 @@ def main() -> None:
     for model in arguments.models:
         with asr.load(model, threads=1) as recognizer:  # so that one thread fills the table
             for folder in arguments.folders:
-                sets.append(gather(recognizer, find_recordings(folder).recordings))
-                report(f"{model}, {folder}", confidence.probabilities(sets[-1][0]), sets[-1][1])
+                evidence, wrong = gather(recognizer, find_recordings(folder).recordings)
+                chances = confidence.probabilities(evidence, recognizer.engine.model.error_bias)
+                report(f"{model}, {folder}", chances, wrong)
+                sets.append((model, evidence, wrong))
     if arguments.fit:
-        print(fit(sets))
+        fit(sets)
 
 
 if __name__ == "__main__":

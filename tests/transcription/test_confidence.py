@@ -44,7 +44,7 @@ def judged(texts, pruning=None):
     rivals = list(find_rivals(record.trees()[0], best.tokens, pieces_of))
     pieces = pieces_of(best.tokens[:-1])
     words = [Word(f" {word}", 0, 0, 0) for word in "".join(pieces).split()]
-    return rivals, with_confidence(words, pieces, best.logprobs, rivals)
+    return rivals, with_confidence(words, pieces, best.logprobs, rivals, error_bias=1.0)
 
 
 @pytest.mark.parametrize("pruning", [None, Pruning.for_width(5)])
@@ -67,7 +67,7 @@ def test_a_choice_of_punctuation_or_of_a_capital_is_no_rival():
     rivals, _ = judged({" I| take| it": 0.4, " I| take|,| it": 0.3, " I| Take| it": 0.3})
     assert rivals == []
     _, words = judged({" I| take| it": 0.5, " I| take|,| it": 0.45})
-    assert words[1].probability > 0.99
+    assert words[1].probability > 0.98
 
 
 def test_a_word_that_may_not_have_been_said_is_doubtful():

@@ -64,6 +64,7 @@ class Canary:
     tasks: tuple[str, ...] = ("transcribe", "translate")
     default_language: str | None = None
     longest_window = LONGEST_WINDOW
+    error_bias = 1.1
 
     def __init__(self, checkpoint: Checkpoint, precision: Precision, exact: bool) -> None:
         self._config = config = checkpoint.json("config.json")

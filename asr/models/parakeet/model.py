@@ -31,6 +31,7 @@ class Parakeet:
     tasks: tuple[str, ...] = ("transcribe",)
     default_language: str | None = None
     longest_window = LONGEST_WINDOW
+    error_bias = 0.57
 
     def __init__(self, checkpoint: Checkpoint, precision: Precision, exact: bool) -> None:
         config = checkpoint.json("config.json")

@@ -42,6 +42,7 @@ class Rnn:
     tasks: tuple[str, ...] = ("transcribe",)
     detects_language = False
     longest_window = 30.0
+    error_bias = 0.45  # Whisper's; it wasn't fitted for this family
 
     def __init__(self, checkpoint: Checkpoint, precision: Precision, exact: bool) -> None:
         config = checkpoint.json("config.json")

@@ -28,6 +28,7 @@ _SMOOTHING = 7  # frames over which attention is averaged
 
 class Whisper:
     longest_window = LONGEST_WINDOW
+    error_bias = 0.45
 
     def __init__(self, checkpoint: Checkpoint, precision: Precision, exact: bool) -> None:
         config = checkpoint.json("config.json")
