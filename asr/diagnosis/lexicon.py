@@ -7,6 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
+from statistics import median
 
 import regex
 from rapidfuzz.distance import OSA
@@ -17,6 +18,7 @@ _RARE = 3.4  # "nausea" is just above it, and "dizziness" below
 _RARE_NAME = 4.7  # "John" and "Africa" are above it; no model needs to be told of those
 _EVERYDAY = 5.5
 _TYPO_ODDS = 1.7  # a word is at least 50 times as common as its common misspellings
+_SENTENCE = 4  # words; fewer may be a list of names
 _LONG_WORD = 8  # letters, from which a word that is on no list may have two slips
 
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}\p{N}]*(?:['’]\p{L}+)*")
@@ -67,6 +69,12 @@ def likeliest_language(text: str, languages: Sequence[str | None]) -> str | None
         return next(iter(known), None)
     words = words_of(text)
     return max(known, key=lambda language: sum(zipf(word, language) for word in words))
+
+
+def is_foreign(text: str, language: str | None) -> bool:
+    """Whether a sentence has too many rare words to be in this language."""
+    frequencies = [zipf(word, language) for word in words_of(text)]
+    return len(frequencies) >= _SENTENCE and median(frequencies) < _RARE
 
 
 def may_have_a_term(text: str, language: str | None) -> bool:

@@ -8,7 +8,7 @@ from asr.diagnosis.attribution import fault_of
 from asr.diagnosis.batch import WindowTask
 from asr.diagnosis.context import InContext, count_errors, in_context
 from asr.diagnosis.examination import UNDETECTED, Findings
-from asr.diagnosis.lexicon import likeliest_language
+from asr.diagnosis.lexicon import is_foreign, likeliest_language
 from asr.diagnosis.results import Error, UtteranceDiagnosis
 from asr.diagnosis.transcribing import Transcribed
 from asr.text.alignment import texts_agree
@@ -91,14 +91,20 @@ def errors_in_context(
     edits = [(index, edit) for index, each in enumerate(findings) for edit in each.edits]
     located = []
     for error, (index, edit) in zip(utterance.errors, edits, strict=True):
-        # A set that names no language is scored by one language's rules, but may hold several.
         spoken = transcribed.windows[index].language
-        said = splice(texts[index], findings[index].edits)
-        possible = [] if transcribed.utterance.language else [spoken]
-        language = likeliest_language(said, [*possible, transcribed.language])
+        language = _language(transcribed, splice(texts[index], findings[index].edits), spoken)
         own = replace(in_context(error, edit, texts, index), language=language, spoken=spoken)
         located.append(_counted(own, normalizer))
     return located
+
+
+def _language(transcribed: Transcribed, said: str, spoken: str | None) -> str | None:
+    """Of a window's reference. A set that names none is scored by one, but may hold several."""
+    if transcribed.utterance.language:
+        return transcribed.language
+    language = likeliest_language(said, [spoken, transcribed.language])
+    # Parakeet doesn't say which language it took the speech for.
+    return None if spoken is None and is_foreign(said, language) else language
 
 
 def _counted(located: InContext, normalizer: Normalizer) -> InContext:

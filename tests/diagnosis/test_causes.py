@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from asr.alignment.placement import find_edits, splice
 from asr.diagnosis.causes import CauseFinder, Opinion
 from asr.diagnosis.context import count_errors, in_context
-from asr.diagnosis.lexicon import Lexicon, likeliest_language
+from asr.diagnosis.lexicon import Lexicon, is_foreign, likeliest_language
 from asr.diagnosis.results import Error
 from asr.diagnosis.spellings import carry_edits
 from asr.text.normalizers import get_normalizer
@@ -87,6 +87,8 @@ def test_a_wrongly_detected_language_is_named():
     error = explained("il visite la ville", "il vizit la ville", "fr", spoken="ro")
     assert (error.cause, "--language" in error.evidence) == ("hearing", True)
     assert likeliest_language("elle visite la ville en septembre", ["en", "fr"]) == "fr"
+    assert is_foreign("Jane visite l'Afrique en septembre", "en")
+    assert not is_foreign("Gulls wheeled over the quay while the trawlers unloaded", "en")
 
 
 def test_only_independent_agreement_puts_a_reference_in_doubt():
