@@ -21,7 +21,7 @@ _NEAR_CUT = 1  # words between an error and the edge of its window
 _SKIPPED_WORDS = 4  # so many missing words are skipped speech, wherever they are in a window
 _MARGIN, _LONGEST = 2.5, 25.0  # seconds: on each side of an error, and in all
 # The audio that may be decoded again: this share of the test set's, or these seconds if more.
-_SHARE, _SECONDS = 0.15, 120.0
+_SHARE, _SECONDS = 0.1, 120.0
 
 # A recording was cut during speech if its outermost moment is this loud, beside the speech there.
 _MOMENT, _SPEECH = 0.01, 1.0  # seconds
@@ -68,15 +68,16 @@ def _may_be_a_cut(suspect: Suspect) -> bool:
     located, source, error = suspect.located, suspect.source, suspect.located.error
     if error.fault == "search":
         return False
-    # The first and last windows have a cut too, where the utterance is part of a longer recording.
-    has_earlier = bool(located.window) or source.start > 0
-    has_later = len(located.after) > located.from_end or source.end is not None
-    if (has_earlier and located.from_start <= _NEAR_CUT) or (
-        has_later and located.from_end <= _NEAR_CUT
-    ):
+    at_start, at_end = located.from_start <= _NEAR_CUT, located.from_end <= _NEAR_CUT
+    is_first, is_last = not located.window, len(located.after) <= located.from_end
+    # The utterance's own ends are cuts too, where it is a part of a longer recording.
+    if (at_start and is_first and source.start) or (at_end and is_last and source.end is not None):
         return True
     missing = len(error.reference.split()) - len(error.hypothesis.split())
-    return missing >= _SKIPPED_WORDS and not style_evidence(located, located.language)
+    # A filler is left out anywhere, but a cut can make the model write a word twice.
+    if missing > 0 and style_evidence(located, located.language):
+        return False
+    return (at_start and not is_first) or (at_end and not is_last) or missing >= _SKIPPED_WORDS
 
 
 def _without_decoding(suspect: Suspect) -> str | None:
