@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from asr.diagnosis.context import InContext
-from asr.diagnosis.lexicon import Lexicon, unmatched_words, zipf
+from asr.diagnosis.lexicon import Lexicon, is_inflection, unmatched_words, words_of, zipf
 from asr.diagnosis.results import Cause, Error
 from asr.diagnosis.style import style_evidence
 from asr.text.words import Normalizer
@@ -39,8 +39,16 @@ class CauseFinder:
 
     def terms(self, located: InContext) -> list[str]:
         """The names and rare words of an error's reference that weren't written."""
-        missed = unmatched_words(located.error.reference, located.error.hypothesis)
-        return [word for word in missed if self.lexicon.is_term(word, located.language)]
+        error, language = located.error, located.language
+        written = words_of(error.hypothesis)
+        return [
+            word
+            for word in unmatched_words(error.reference, error.hypothesis)
+            if self.lexicon.is_term(word, language)
+            # A vocabulary can't help where the model knew the word, and missed only its ending.
+            if self.lexicon.is_name(word, language)
+            or not any(is_inflection(word, each, language) for each in written)
+        ]
 
     def _cause(self, located: InContext, boundary: str | None) -> tuple[Cause, str]:
         error = located.error

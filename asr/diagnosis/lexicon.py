@@ -18,6 +18,7 @@ _RARE = 3.4  # "nausea" is just above it, and "dizziness" below
 _RARE_NAME = 4.7  # "John" and "Africa" are above it; no model needs to be told of those
 _EVERYDAY = 5.5
 _TYPO_ODDS = 1.7  # a word is at least 50 times as common as its common misspellings
+_ENDING = 2  # letters
 _SENTENCE = 4  # words; fewer may be a list of names
 _LONG_WORD = 8  # letters, from which a word that is on no list may have two slips
 
@@ -60,6 +61,13 @@ def words_of(text: str) -> list[str]:
 def unmatched_words(text: str, other: str) -> list[str]:
     present = set(map(fold, words_of(other)))
     return [word for word in words_of(text) if fold(word) not in present]
+
+
+def is_inflection(word: str, other: str, language: str | None) -> bool:
+    """Whether it is a well-known word with an ending, as "fatigued" is of "fatigue"."""
+    word, other = fold(word), fold(other)
+    has_ending = word.startswith(other) and len(word) - len(other) <= _ENDING < len(other)
+    return has_ending and zipf(other, language) >= _RARE
 
 
 def likeliest_language(text: str, languages: Sequence[str | None]) -> str | None:

@@ -51,7 +51,7 @@ def explained(reference, hypothesis, language="en", normalizer="default", opinio
         ("I have a cough", "I have a cloth", "hearing"),
         ("I have no pain", "I have pain", "hearing"),
         ("she lives in India now", "she lives India now", "hearing"),
-        ("the swellings are gone", "the swelling are gone", "term"),
+        ("the swellings are gone", "the swelling are gone", "hearing"),
         ("the quay was cold and we all went home early", "the early", "hearing"),
     ],
 )
