@@ -7,7 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
-from statistics import median
+from statistics import fmean
 
 import regex
 from rapidfuzz.distance import OSA
@@ -82,7 +82,7 @@ def likeliest_language(text: str, languages: Sequence[str | None]) -> str | None
 def is_foreign(text: str, language: str | None) -> bool:
     """Whether a sentence has too many rare words to be in this language."""
     frequencies = [zipf(word, language) for word in words_of(text)]
-    return len(frequencies) >= _SENTENCE and median(frequencies) < _RARE
+    return len(frequencies) >= _SENTENCE and fmean(frequencies) < _RARE
 
 
 def may_have_a_term(text: str, language: str | None) -> bool:
