@@ -21,7 +21,7 @@ FORMAT_VERSION = 1  # of the JSON
 _PARAGRAPH_PAUSE = 2.0  # seconds
 _LONG_PARAGRAPH = 600  # characters; past this, the end of a sentence and a breath will do
 _BREATH = 0.5  # seconds
-_RTTM_PAUSE = 1.0  # seconds; a shorter one stays inside a line of RTTM
+_RTTM_PAUSE = 3.0  # seconds; a shorter one stays inside a line of RTTM
 
 
 class Paragraphs:

@@ -2,6 +2,7 @@
 
 Prints the count found and the share of misattributed words or the DER of each recording, and the
 CPU time of labelling beside that of transcribing. The number of speakers is never given.
+Transcripts are kept in the folder as NAME.json. Delete them to transcribe, and be timed, again.
 """
 
 import argparse
@@ -9,7 +10,6 @@ import io
 import subprocess
 import time
 from collections import Counter, defaultdict
-from dataclasses import replace
 from pathlib import Path
 
 import soundfile
@@ -48,18 +48,6 @@ def run_senko(python: Path, recordings: list[Path], folder: Path) -> None:
         subprocess.run([python, "-c", SENKO, *copies], check=True)
 
 
-def with_turns(transcript: asr.Transcript, turns: Annotation) -> asr.Transcript:
-    """Each word goes to the turn that it overlaps most, or else to the nearest."""
-    tracks = list(turns.itertracks(yield_label=True))
-
-    def as_segment(word: asr.Word) -> asr.Segment:
-        nearest = max(tracks, key=lambda t: min(t[0].end, word.end) - max(t[0].start, word.start))
-        return asr.Segment(0, word.start, word.end, word.word.strip(), 0, (), speaker=nearest[2])
-
-    words = (word for segment in transcript.segments for word in segment.words)
-    return replace(transcript, segments=tuple(map(as_segment, words)))
-
-
 def word_errors(audio: Path, transcript: asr.Transcript) -> dict[str, float]:
     reference = audio.with_suffix(".txt")
     counts = asr.score(reference, [asr.render(transcript, "txt")]).speaker_counts
@@ -71,7 +59,8 @@ def word_errors(audio: Path, transcript: asr.Transcript) -> dict[str, float]:
     }
 
 
-def time_errors(audio: Path, turns: Annotation) -> dict[str, float]:
+def time_errors(audio: Path, rttm: str) -> dict[str, float]:
+    turns = read_rttm(rttm)
     reference = read_rttm(audio.with_suffix(".rttm").read_text(encoding="utf-8"))
     whole = Timeline([Segment(0, soundfile.info(audio).duration)])
     parts = DiarizationErrorRate(COLLAR).compute_components(reference, turns, uem=whole)
@@ -95,41 +84,43 @@ def main() -> None:
     arguments = parser.parse_args()
     half, threads = arguments.half, arguments.threads
 
-    recordings = sorted([*half.glob("*/*.mp3"), *half.glob("*/*.flac")])
+    timed = sorted(half.glob("*/*.flac"))  # their references are RTTM
     if arguments.senko:
-        run_senko(arguments.senko, recordings, half / "senko")
+        run_senko(arguments.senko, timed, half / "senko")
     recognizer = asr.load(arguments.model, threads=threads)
     totals: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    seconds: Counter[str] = Counter()
-    recognizer.transcribe(asr.Source(recordings[0], end=5), language="en")  # loads the model
-    for audio in recordings:
+    transcribing = labelling = 0.0
+    for audio in [*sorted(half.glob("*/*.mp3")), *timed]:
+        stored = half / f"{audio.stem}.json"
+        if is_new := not stored.exists():
+            if not transcribing:  # loading the model isn't counted
+                recognizer.transcribe(asr.Source(audio, end=10), language="en")
+            started = time.process_time()
+            transcript = recognizer.transcribe(audio, language="en")
+            transcribing += time.process_time() - started
+            stored.write_text(asr.render(transcript, "json"), encoding="utf-8")
         started = time.process_time()
-        plain = recognizer.transcribe(audio, language="en")
-        transcribed = time.process_time()
         labelled = asr.label_speakers(
-            plain, audio, speaker_model=arguments.speaker_model, threads=threads
+            asr.read_transcript(stored),
+            audio,
+            speaker_model=arguments.speaker_model,
+            threads=threads,
         )
-        seconds["labelling"] += time.process_time() - transcribed
-        seconds["transcribing"] += transcribed - started
-        (half / f"{audio.stem}.json").write_text(asr.render(labelled, "json"), encoding="utf-8")
-        systems = {"asr": read_rttm(asr.render(labelled, "rttm"))}
-        if arguments.senko:
-            systems["senko"] = read_rttm((half / "senko" / f"{audio.stem}.rttm").read_text())
-        for system, turns in systems.items():
-            if audio.with_suffix(".rttm").exists():
-                errors = time_errors(audio, turns)
-            else:
-                errors = word_errors(
-                    audio, labelled if system == "asr" else with_turns(plain, turns)
-                )
+        labelling += is_new * (time.process_time() - started)
+        if audio in timed:
+            results = {"asr": time_errors(audio, asr.render(labelled, "rttm"))}
+            if arguments.senko:
+                theirs = (half / "senko" / f"{audio.stem}.rttm").read_text()
+                results["senko"] = time_errors(audio, theirs)
+        else:
+            results = {"asr": word_errors(audio, labelled)}
+        for system, errors in results.items():
             show(audio.stem, system, errors)
             totals[audio.parent.name, system].update(errors)
     for (kind, system), errors in totals.items():
         show(kind, system, errors)
-    print(
-        f"CPU time: transcribing {seconds['transcribing']:.0f} s, labelling "
-        f"{seconds['labelling']:.0f} s ({seconds['labelling'] / seconds['transcribing']:.0%})"
-    )
+    if transcribing:
+        print(f"CPU time: {transcribing:.1f} s to transcribe, {labelling:.1f} s to label")
 
 
 if __name__ == "__main__":
