@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from asr.cli.main import cli
 from asr.cli.model_flags import Decoding
+from asr.transcription.options import Options
 from asr.transcripts.transcript import Alternative, Failure, Transcript
 
 
@@ -120,6 +121,9 @@ def test_score_never_imports_torch(run):
 
 class FakeRecognizer:
     resumed_seconds = 0.0
+
+    def check(self, **options):
+        return Options(**options)
 
     def settings(self, **options):
         return {"model": "fake", **options}
