@@ -25,7 +25,10 @@ class Router:
 
     @property
     def main_model(self) -> str:
-        return self.model_for(self.languages[0], self.options.task)
+        """That of English, if it serves any of the languages."""
+        models = [self.model_for(code, self.options.task) for code in self.languages]
+        english = self.model_for("en", self.options.task)
+        return english if english in models else models[0]
 
     def first_job(self, known: Mapping[str, float] | None) -> Job:
         """Decode at once, unless the choice of a model waits for the language."""

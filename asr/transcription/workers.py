@@ -70,8 +70,9 @@ class LocalWorkers:
         shares = thread_shares(self._threads) if on_cpu else [self._threads]
         self.count = len(shares)
         self.pool_seconds = WORKER_SECONDS * (self.count if on_cpu else 12)
-        self._unclaimed_shares, self._own = shares, threading.local()
-        self._pool = ThreadPoolExecutor(self.count, "asr-worker", self._claim_share)
+        # Idle threads mustn't refer to `self`, or the models of a dropped recognizer would stay.
+        self._own = threading.local()
+        self._pool = ThreadPoolExecutor(self.count, "asr-worker", _claim_share, (self._own, shares))
         self._engines: dict[str, Engine] = {}
         self._loading, self._in_caller = threading.Lock(), threading.Lock()
         self._largest_batch = sys.maxsize
@@ -142,9 +143,6 @@ class LocalWorkers:
             raise
         return Engine(name, model, setup.exact, self.precision.device)
 
-    def _claim_share(self) -> None:
-        self._own.share = self._unclaimed_shares.pop()
-
     def _run_on_worker(
         self, job: Job, items: Sequence[Any], lengths: Sequence[float], alone: bool
     ) -> list[Any]:
@@ -157,6 +155,10 @@ class LocalWorkers:
             restoring.start()
             restoring.join()
         return self.run(job, items, lengths)
+
+
+def _claim_share(own: threading.local, shares: list[int]) -> None:
+    own.share = shares.pop()
 
 
 def thread_shares(threads: int) -> list[int]:

@@ -1,6 +1,7 @@
-"""Measure lost speech, cue times and memory on long recordings that are built from clips.
+"""Measure lost speech, audio decoded again, cue times and memory on long recordings.
 
-FOLDER holds NAME.flac beside NAME.txt at 16 kHz, such as `clips` from prepare.py.
+FOLDER holds recordings beside NAME.txt. For cues and memory they are FLAC clips at 16 kHz, such as
+`clips` from prepare.py, and long recordings are built from them.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from processes import ASR, transcribe
 from rapidfuzz.distance import Levenshtein
 
 import asr
+from asr.transcription.results import DecodedWindow
 from asr.transcripts.subtitles import make_cues
 
 RATE = 16_000
@@ -42,7 +44,7 @@ def build(clips: list[Path], path: Path, seconds: float, pause: float) -> list[f
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=["lost", "cues", "memory"])
+    parser.add_argument("measure", choices=["lost", "again", "cues", "memory"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", default="base")
     parser.add_argument("--pause", type=float, default=3, help="the longest, in seconds")
@@ -50,6 +52,14 @@ def main() -> None:
     asr.tune_process()
     clips = sorted(arguments.folder.glob("*.flac"))
 
+    if arguments.measure == "again":
+        recognizer = asr.load(arguments.model)
+        sources = [each.source for each in asr.read_test_set(arguments.folder).utterances]
+        events = recognizer.decode(sources, recognizer.check())
+        windows = [event for _, event in events if isinstance(event, DecodedWindow)]
+        again = sum(each.redecoded_seconds for each in windows)
+        print(f"{again / sum(each.seconds for each in windows):.1%} of the audio was decoded again")
+        return
     if arguments.measure == "lost":
         result = asr.evaluate(asr.load(arguments.model), arguments.folder, normalizer="whisper")
         runs = [

@@ -1,6 +1,9 @@
 """The batcher and the workers behind it."""
 
+import gc
 import threading
+import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -83,6 +86,19 @@ def test_closing_stops_the_threads_and_refuses_more_work():
     assert not set(threading.enumerate()) - before
     with pytest.raises(asr.UsageError, match="closed"):
         recognizer.transcribe(clip("hello"))
+
+
+def test_a_recognizer_that_is_dropped_frees_its_model():
+    recognizer = asr.load("tiny", device="cpu", threads=2)
+    assert all(each.text for each in recognizer.transcribe_many(map(clip, EASY[:2])))
+    model = weakref.ref(recognizer.engine.model)
+    del recognizer
+    for _ in range(50):  # a worker may still be returning from its batch
+        gc.collect()
+        if model() is None:
+            break
+        time.sleep(0.1)
+    assert model() is None
 
 
 @given(st.integers(1, 200))

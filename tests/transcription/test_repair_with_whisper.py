@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import asr
 from asr.models.token_times import token_boundaries
 from tests.signals import EASY, clip, errors, said, silence
 
@@ -72,3 +73,11 @@ def test_token_boundaries_equal_brute_force(seed, frames):
     cuts = [(0, a, b, frames) for a in range(1, frames) for b in range(a + 1, frames)]
     best = max(cuts, key=lambda c: sum(attention[n, c[n] : c[n + 1]].sum() for n in range(3)))
     assert tuple(token_boundaries(attention)) == best
+
+
+def test_little_of_a_conversation_is_decoded_again(corpus):
+    recognizer = asr.load("base")
+    source = asr.Source(corpus / "consultations" / "CAR0001.mp3", end=300)
+    *windows, _ = (event for _, event in recognizer.decode([source], recognizer.check()))
+    again = sum(window.redecoded_seconds for window in windows)
+    assert again < 0.15 * sum(window.seconds for window in windows)
