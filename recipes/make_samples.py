@@ -9,8 +9,8 @@ import subprocess
 import wave
 from pathlib import Path
 
-import librosa
 import soundfile
+import soxr
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 
@@ -34,7 +34,7 @@ FRENCH = {"jane-visite": "Jane visite l'Afrique en septembre."}
 
 def save(folder: Path, name: str, text: str, audio: bytes) -> None:
     samples, rate = soundfile.read(io.BytesIO(audio))
-    samples = 0.7 * librosa.resample(samples, orig_sr=rate, target_sr=16_000)
+    samples = 0.7 * soxr.resample(samples, rate, 16_000)
     soundfile.write(folder / f"{name}.flac", samples, 16_000)
     (folder / f"{name}.txt").write_text(f"{text}\n", encoding="utf-8")
 

@@ -1,5 +1,6 @@
 """Log-mel features: Whisper's, and those of NVIDIA's models."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -8,7 +9,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from asr.audio import SAMPLE_RATE
-from asr.cache import cached_tensors
 
 FFT_SIZE = 400  # samples, 25 ms
 HOP = 160  # samples, 10 ms
@@ -48,14 +48,17 @@ def normalized_log_mel(samples: Tensor, bands: int) -> Tensor:
 @cache
 @torch.inference_mode(False)
 def _mel_filters(bands: int, fft_size: int, device: torch.device) -> Tensor:
-    """[FFT bins, bands]. Kept on disk, since importing librosa takes longer than a short clip."""
+    """[FFT bins, bands]: triangles of equal area, evenly spaced on Slaney's mel scale.
 
-    def compute() -> dict[str, Tensor]:
-        from librosa.filters import mel
-
-        return {"filters": torch.from_numpy(mel(sr=SAMPLE_RATE, n_fft=fft_size, n_mels=bands))}
-
-    return cached_tensors(f"mel-{bands}-{fft_size}", compute)["filters"].T.contiguous().to(device)
+    librosa has these too, but importing it takes seconds and changes the process's environment.
+    """
+    # The scale is linear up to 15 mels at 1 kHz, and then rises by 27 mels for each factor of 6.4.
+    mels = np.linspace(0, 15 + 27 * math.log(SAMPLE_RATE / 2000, 6.4), bands + 2)
+    edges = np.where(mels < 15, mels * 1000 / 15, 1000 * 6.4 ** ((mels - 15) / 27))
+    hertz = np.fft.rfftfreq(fft_size, 1 / SAMPLE_RATE)
+    triangles = [np.interp(hertz, edges[band : band + 3], [0, 1, 0]) for band in range(bands)]
+    filters = np.column_stack(triangles) * 2 / (edges[2:] - edges[:-2])
+    return torch.from_numpy(filters.astype(np.float32)).to(device)
 
 
 def to_int16(samples: np.ndarray) -> np.ndarray:
