@@ -24,7 +24,8 @@ def main() -> None:
                 seconds, gigabytes, _ = run([*ASR, "evaluate", path.resolve(), *flags])
                 result = json.loads(output.read_bytes())
             rates = f"{result['wer']:.2%} | {result['cer']:.2%}"
-            counts = f"{result['errors']} | {result['reference_words']}"
+            errors = sum(result[kind] for kind in ("substitutions", "deletions", "insertions"))
+            counts = f"{errors} | {result['reference_words']}"
             figures = f"{rates} | {counts} | {seconds:.1f} | {gigabytes:.2f}"
             print(f"| {result['model']} | {path.name} | {figures} |", flush=True)
 
