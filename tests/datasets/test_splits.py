@@ -6,8 +6,9 @@ import pytest
 
 from asr.datasets.test_sets import read_test_set
 from asr.errors import UsageError
+from asr.text.markup import plain_text
 from asr.training.config import Data
-from asr.training.corpus import read_split, written
+from asr.training.corpus import read_split
 from tests.datasets.files import make, problems
 
 PARTS = {"train": "ab", "dev": "c", "test": "d"}
@@ -80,7 +81,8 @@ def test_a_conversation_is_trained_on_in_short_parts(tmp_path):
     ]:
         split = read_split(Data(train=tmp_path / name, language="en"))
         found = split.training + split.held_out.utterances
-        assert sorted((u.source.start, u.source.end, written(u)) for u in found) == expected
+        parts = [(u.source.start, u.source.end, plain_text(u.reference).split()) for u in found]
+        assert sorted(parts) == [(start, end, text.split()) for start, end, text in expected]
 
 
 PAIR = {"a.wav": None, "a.txt": "pair"}
