@@ -2,8 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -121,25 +120,3 @@ class _TranscriptBuilder:
             texts.append(choice.text)
             choice = earlier[choice.before]
         return Alternative(join_texts(texts[::-1]), last.score, last.logprob)
-
-
-def merge_channels(channels: Mapping[str, Transcript]) -> Transcript:
-    """One transcript of labelled segments in order of time, from a transcript of each channel."""
-    labelled = (
-        replace(segment.with_speaker(label), channel=label)
-        for label, transcript in channels.items()
-        for segment in transcript.segments
-    )
-    ordered = sorted(labelled, key=lambda segment: segment.start)
-    wordiest = max(channels.values(), key=lambda transcript: len(transcript.text))
-    spoken = [each for each in channels.values() if each.segments] or [wordiest]
-    return replace(
-        wordiest,
-        text=join_texts([segment.text for segment in ordered]),
-        segments=tuple(replace(segment, id=index) for index, segment in enumerate(ordered)),
-        n_best=(),
-        warnings=tuple(
-            f"{label}: {warning}" for label, each in channels.items() for warning in each.warnings
-        ),
-        model=join_models(each.model for each in spoken),
-    )

@@ -17,11 +17,12 @@ from asr.models.auto import AUTO, AutoChoice
 from asr.models.checkpoints import find_checkpoint
 from asr.models.interface import Abilities, Model
 from asr.text.languages import is_placeholder, language_code
-from asr.transcription.assembly import assemble, merge_channels
+from asr.transcription.assembly import assemble
 from asr.transcription.batcher import Batcher
 from asr.transcription.cluster import ClusterWorkers
 from asr.transcription.engine import Engine
 from asr.transcription.journal import Journal
+from asr.transcription.labels import announced, by_channel, by_voice, check_labels
 from asr.transcription.options import OptionArguments, Options, Progress
 from asr.transcription.pipeline import Pipeline, Recording
 from asr.transcription.results import DecodedWindow
@@ -154,7 +155,7 @@ class Recognizer:
             [as_source(each, sample_rate) for each in recordings],
             self.check(**options),
         )
-        _check_labels(channels, speakers, checked)
+        check_labels(channels, speakers, checked)
         labeller = self.speaker_labeller(speakers, speaker_model)
         split = [replace(each, channel=n) for each in sources for n in range(len(channels))]
         events = self.decode(split or sources, checked, resume=resume, progress=progress)
@@ -162,8 +163,8 @@ class Recognizer:
             return assemble(events, lambda: self.describe(checked), on_segment)
         results = assemble(events, lambda: self.describe(checked))
         if labeller is None:
-            return _announced(_by_channel(results, sources, channels), on_segment)
-        return _announced(_by_voice(results, sources, labeller), on_segment)
+            return announced(by_channel(results, sources, channels), on_segment)
+        return announced(by_voice(results, sources, labeller), on_segment)
 
     def decode(
         self,
@@ -255,53 +256,6 @@ class Recognizer:
             if not is_placeholder(source.language):
                 recording.warnings.append(f"{self._name} has no language {source.language!r}")
         return recording
-
-
-def _check_labels(labels: Sequence[str], speakers: Speakers | None, options: Options) -> None:
-    if labels and (isinstance(labels, str) or len(set(labels)) < len(labels) or not all(labels)):
-        raise UsageError("each channel needs a label of its own")
-    if labels and speakers is not None:
-        raise UsageError("give channels or speakers, not both: channels already say who speaks")
-    if options.n_best > 1 and labels:
-        raise UsageError("n-best lists can't be merged across channels")
-    if options.n_best > 1 and speakers is not None:
-        raise UsageError("n-best lists have no word times, so they can't have speakers")
-
-
-def _announced(
-    results: Iterator[Transcript | Failure], on_segment: Callable[[int, Segment], None] | None
-) -> Iterator[Transcript | Failure]:
-    """For segments that are final only once their whole recording is."""
-    for index, result in enumerate(results):
-        if on_segment is not None and isinstance(result, Transcript):
-            for segment in result.segments:
-                on_segment(index, segment)
-        yield result
-
-
-def _by_voice(
-    results: Iterator[Transcript | Failure], sources: Sequence[Source], labeller: SpeakerLabeller
-) -> Iterator[Transcript | Failure]:
-    for result, source in zip(results, sources, strict=True):
-        try:
-            labelled = labeller.label(result, source) if isinstance(result, Transcript) else result
-        except AudioError as error:
-            labelled = Failure(source.name, str(error))
-        yield labelled
-
-
-def _by_channel(
-    results: Iterator[Transcript | Failure], sources: Sequence[Source], labels: Sequence[str]
-) -> Iterator[Transcript | Failure]:
-    """Merge the results, which are those of each source's channels in turn."""
-    for index, group in enumerate(zip(*[results] * len(labels), strict=True)):
-        transcripts = [each for each in group if isinstance(each, Transcript)]
-        if len(transcripts) < len(group):
-            yield next(each for each in group if isinstance(each, Failure))
-        elif (count := probe(sources[index])[1]) > len(labels):  # speech on the others is lost
-            yield Failure(sources[index].name, f"it has {count} channels; label them all")
-        else:
-            yield merge_channels(dict(zip(labels, transcripts, strict=True)))
 
 
 def _seconds(source: Source) -> float:

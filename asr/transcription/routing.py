@@ -10,9 +10,9 @@ from asr.transcription.languages import likeliest, normalized
 from asr.transcription.options import Options
 from asr.transcription.workers import Job
 
-# The main model is used only if the speech is this likely to be in one of its languages. It would
-# write nonsense for another, while the other model knows the main one's languages too.
-_MAIN_SHARE = 0.6
+# The main model would write nonsense for a language that it lacks, while the other knows its
+# languages too. So it needs the likeliest language, and at least this probability in all.
+_MAIN_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Router:
         shares: Counter[str] = Counter()
         for code, probability in normalized(scores).items() if scores else ():
             shares.update({self.model_for(code, self.options.task): probability})
-        main = self.main_model
-        is_main = not scores or shares.pop(main, 0) >= _MAIN_SHARE
-        model = main if is_main else likeliest(shares)
+        model = self.model_for(likeliest(scores), self.options.task) if scores else self.main_model
+        if scores and model == self.main_model and shares.pop(model) < _MAIN_SHARE:
+            model = likeliest(shares)
         return Job(decode_windows, model, self.options, (self.keep_encodings,))

@@ -6,7 +6,8 @@ import pytest
 
 import asr
 from asr.text.terms import read_terms
-from asr.transcription.assembly import assemble, merge_channels
+from asr.transcription.assembly import assemble
+from asr.transcription.labels import merge_channels
 from asr.transcription.pipeline import Recording
 from asr.transcription.results import DecodedWindow, Problem
 from tests.transcription.scripted import decoded

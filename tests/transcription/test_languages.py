@@ -7,8 +7,10 @@ import asr
 from asr.audio.reading import read_samples
 from asr.models.auto import AutoChoice
 from asr.models.precision import Precision, choose_precision
-from asr.transcription.languages import in_context, likeliest, phrases
+from asr.transcription.languages import in_context, likeliest, log_probabilities, phrases
+from asr.transcription.options import Options
 from asr.transcription.results import Stretch
+from asr.transcription.routing import Router
 from asr.transcription.workers import LocalWorkers
 from tests.signals import clip, silence
 from tests.transcription.scripted import speak
@@ -90,6 +92,22 @@ def test_a_machine_with_less_memory_gets_smaller_models(
     choice = AutoChoice(Precision(choose_precision("cpu", None).device, precision))
     wanted = [("de", "transcribe"), ("hi", "transcribe"), ("hi", "translate")]
     assert [choice.model_for(*each) for each in wanted] == expected
+
+
+@pytest.mark.parametrize(
+    ("probabilities", "expected"),
+    [
+        ({"en": 0.47, "ur": 0.34, "la": 0.19}, "main"),
+        ({"hi": 0.4, "en": 0.3, "de": 0.3}, "other"),
+        ({"en": 0.35, "hi": 0.33, "ur": 0.32}, "other"),
+    ],
+)
+def test_doubtful_speech_goes_to_the_model_that_knows_every_language(probabilities, expected):
+    def model_for(language, task):
+        return "main" if language in ("en", "de") else "other"
+
+    router = Router(Options(), model_for, list(probabilities), "tiny")
+    assert router.decoding_job(log_probabilities(probabilities)).model == expected
 
 
 @pytest.fixture
