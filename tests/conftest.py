@@ -4,6 +4,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import asr
+
+asr.tune_process()  # before torch is imported, as the command line does
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
@@ -29,15 +33,11 @@ def corpus():
 
 @pytest.fixture(scope="session")
 def tiny(private_cache):
-    import asr
-
     return asr.load("tiny", device="cpu")
 
 
 @pytest.fixture(scope="session")
 def tiny_exact(private_cache):
-    import asr
-
     return asr.load("tiny", device="cpu", exact=True)
 
 

@@ -39,6 +39,7 @@ _LAST_PAUSE = to_frames(0.2)
 # both sides of a gap can pass for two.
 _FEWEST_FOUND, _FEWEST_FOUND_LAST = 3, 2
 _UNLIKELY = -1.0  # nats a token; a less likely text is a guess
+_LONGEST_FILLER = 2.0  # seconds of speech
 _FILLER = re.compile(r"[uea]+[hmr]+|[hm]+|[hm]+-[hm]+|oh|[äö]h?m?|euh")
 
 _SHORTEST_CUT = 2.0  # seconds; a shorter window isn't cut again
@@ -181,9 +182,11 @@ class Repair:
         return checks
 
     def _is_skipped(self, whole: Attempt, gap: Attempt) -> bool:
-        if not self._has_words(gap) or gap.result.avg_logprob < _UNLIKELY:
-            # Nothing can be made out. That much speech is still worth a warning.
-            return gap.window.speech_seconds >= 2 * GAP_SECONDS
+        is_guess = not self._has_words(gap) or gap.result.avg_logprob < _UNLIKELY
+        if (is_guess or _gaps(gap, 1)) and gap.window.speech_seconds >= _LONGEST_FILLER:
+            return True  # little can be made out, but it is too much speech to pass over
+        if is_guess:
+            return False
         start, end = gap.window.start - 1, gap.window.end + 1
         nearby = [word for word in whole.result.words if start < word.end and word.start < end]
         new = {_bare(word.word) for word in gap.result.words} - {_bare(w.word) for w in nearby}

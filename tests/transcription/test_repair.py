@@ -62,6 +62,14 @@ def test_fillers_that_the_model_leaves_out_cost_little_and_raise_no_warning():
     assert 0 < again < 0.1
 
 
+def test_speech_that_no_try_makes_out_is_reported():
+    def script(window, words):
+        return [word for word in words if word.text not in NAMES[20:28]] or words[:1]
+
+    _, problems, _ = repaired(TALK, script)
+    assert [problem.kind for problem in problems] == ["missing words"]
+
+
 def test_one_word_from_a_second_try_is_kept_and_the_rest_is_reported():
     def script(window, words):
         return [word for word in words if window.seconds < 20 and word.text == NAMES[3]]
