@@ -49,9 +49,11 @@ class Engine:
         return replace(self.model.objective, alpha=options.alpha, vocabulary=vocabulary)
 
     def pruning(self, options: Options) -> Pruning | None:
-        # The shortcuts drop exactly the runners-up that an N-best list is there to show.
-        if self.exact or options.n_best > 1:
+        if self.exact:
             return None
+        # The other shortcuts drop exactly the runners-up that an N-best list is there to show.
+        if options.n_best > 1:
+            return Pruning(horizon=Pruning.for_width(options.width).horizon)
         return Pruning.for_width(options.beam_size)
 
     def search(

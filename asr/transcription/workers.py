@@ -19,7 +19,7 @@ from asr.models.precision import choose_precision
 from asr.transcription.engine import Engine
 from asr.transcription.options import Options
 
-WORKER_SECONDS = 240.0  # of audio, to fill a CPU's batches; a GPU's are larger
+WORKER_SECONDS = 180.0  # of audio, to fill a CPU's batches; a GPU's are larger
 _MOST_WORKERS = 4  # more would queue for the interpreter, and each holds a batch in memory
 _NO_MEMORY = "out of memory; choose a smaller model or a narrower beam, or on a GPU, --device cpu"
 
