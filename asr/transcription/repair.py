@@ -169,24 +169,27 @@ class Repair:
             for span in check.spans
         ]
         heard = self.decode([replace(window, seam=None) for *_, window in gaps]) if gaps else []
+        skipping = set()
         for (index, span, _), attempt in zip(gaps, heard, strict=True):
             check = checks[index]
-            skipped = self._is_skipped(check.attempt, attempt)
-            spans = [each for each in check.spans if skipped or each != span]
+            if skipped := self._is_skipped(check.attempt, attempt):
+                skipping.add(index)
+            # Speech that even its own words don't cover isn't worth a cut, but must be reported.
+            unclear = attempt.window.speech_seconds >= _LONGEST_FILLER and _gaps(attempt, 1)
+            spans = [each for each in check.spans if skipped or unclear or each != span]
             checks[index] = replace(
                 check,
                 result=_with_cost(check.result, attempt.window.seconds),
                 problem=check.problem if spans else None,
                 spans=spans,
+                worth_cutting=index in skipping,
             )
         return checks
 
     def _is_skipped(self, whole: Attempt, gap: Attempt) -> bool:
-        is_guess = not self._has_words(gap) or gap.result.avg_logprob < _UNLIKELY
-        if (is_guess or _gaps(gap, 1)) and gap.window.speech_seconds >= _LONGEST_FILLER:
-            return True  # little can be made out, but it is too much speech to pass over
-        if is_guess:
-            return False
+        if not self._has_words(gap) or gap.result.avg_logprob < _UNLIKELY:
+            # Nothing can be made out alone. Where that is much speech, more context may help.
+            return gap.window.speech_seconds >= 2 * GAP_SECONDS
         start, end = gap.window.start - 1, gap.window.end + 1
         nearby = [word for word in whole.result.words if start < word.end and word.start < end]
         new = {_bare(word.word) for word in gap.result.words} - {_bare(w.word) for w in nearby}
