@@ -84,7 +84,7 @@ def main() -> None:
             ):
                 print(f"{name}: {near[part].sum()} of {part.sum()} clips have a cue within 0.2 s")
             return
-        for hours in (0.5, 10):
+        for hours in (0.5, 4):
             build(clips, path, hours * 3600, arguments.pause)
             command = [*ASR, "transcribe", "--model", arguments.model]
             seconds, gigabytes, _ = transcribe(command, [path])
