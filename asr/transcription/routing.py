@@ -40,10 +40,14 @@ class Router:
 
     def decoding_job(self, scores: Mapping[str, float]) -> Job:
         """For speech with these log-probabilities of languages, or none if nothing is known."""
-        shares: Counter[str] = Counter()
-        for code, probability in normalized(scores).items() if scores else ():
-            shares.update({self.model_for(code, self.options.task): probability})
-        model = self.model_for(likeliest(scores), self.options.task) if scores else self.main_model
-        if scores and model == self.main_model and shares.pop(model) < _MAIN_SHARE:
-            model = likeliest(shares)
+        model = self._model(scores) if scores else self.main_model
         return Job(decode_windows, model, self.options, (self.keep_encodings,))
+
+    def _model(self, scores: Mapping[str, float]) -> str:
+        shares: Counter[str] = Counter()
+        for code, probability in normalized(scores).items():
+            shares.update({self.model_for(code, self.options.task): probability})
+        model = self.model_for(likeliest(scores), self.options.task)
+        if model == self.main_model and shares.pop(model) < _MAIN_SHARE:
+            return likeliest(shares)
+        return model

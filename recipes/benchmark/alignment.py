@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from word_times import RATE, start_errors, tuning_speakers
+from word_times import RATE, report, start_errors, tuning_speakers
 
 import asr
 
@@ -41,9 +41,7 @@ def measure(recognizer: asr.Recognizer, paths: list[Path]) -> None:
                 errors[half] += [
                     *start_errors(own, paths[clip].with_suffix(".wrd")) - offsets[clip]
                 ]
-        for half, each in (*errors.items(), ("all", sum(errors.values(), []))):
-            near = np.mean(np.abs(each) <= 0.1)
-            print(f"  {name}, {half}: {near:.1%} of {len(each)}, median {np.median(each):+.3f} s")
+        report(f"  {name}", errors)
         for warning in result.warnings:
             print(f"    {warning}")
 

@@ -31,6 +31,13 @@ def tuning_speakers(paths: list[Path]) -> list[str]:
     return sorted({path.stem.split("-")[1] for path in paths})[::2]
 
 
+def report(name: str, errors: dict[str, list[float]]) -> None:
+    """Print the share of starts within 0.1 s, for each half of the speakers and for all."""
+    for half, each in (*errors.items(), ("all", sum(errors.values(), []))):
+        near = np.mean(np.abs(each) <= 0.1)
+        print(f"{name}, {half}: {near:.1%} of {len(each)}, median {np.median(each):+.3f} s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -47,9 +54,7 @@ def main() -> None:
                 half = "tuning" if path.stem.split("-")[1] in tuning else "held out"
                 words = [word for segment in result.segments for word in segment.words]
                 errors[half] += start_errors(words, path.with_suffix(".wrd"))
-        for half, each in (*errors.items(), ("all", sum(errors.values(), []))):
-            near = np.mean(np.abs(each) <= 0.1)
-            print(f"{model}, {half}: {near:.1%} of {len(each)}, median {np.median(each):+.3f} s")
+        report(model, errors)
 
 
 if __name__ == "__main__":
