@@ -41,6 +41,9 @@ class Recording:
     duration: float = 0.0
     resumed_seconds: float = 0.0
     failure: str | None = None
+    # Live audio comes already cut, and the speech before it has a say in its language.
+    windows: Sequence[Window] = ()
+    earlier: Sequence[Stretch] = ()
 
 
 @dataclass
@@ -84,7 +87,7 @@ class Pipeline:
         for recording in recordings:
             known = {recording.language: 0.0} if recording.language else None
             job = self.router.first_job(known)
-            for window in self._windows(recording):
+            for window in recording.windows or self._windows(recording):
                 yield _Item(recording, replace(window, languages=known), job)
             yield _Item(recording, None)
 
@@ -158,7 +161,7 @@ class Pipeline:
             while len(waiting) > (_LATER if item.window and is_open else 0):
                 owner, stretch = waiting.popleft()
                 later = [each for _, each in islice(waiting, _LATER)]
-                yield self._settled(owner, stretch, [*earlier, *later])
+                yield self._settled(owner, stretch, [*owner.recording.earlier, *earlier, *later])
                 earlier.extend([stretch] if stretch.weight else [])
             if item.window is None:
                 earlier.clear()
