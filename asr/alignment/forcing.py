@@ -33,24 +33,20 @@ def force_windows(
 ) -> list[Timed | None]:
     """Each window's words, timed by the model that decoded it. None where that can't be done."""
     results: list[Timed | None] = []
-    waiting: list[tuple[Job, Future[Timed | None]]] = []
+    waiting: list[Future[Timed | None]] = []
     seconds = 0.0
     audio = window_audio(source, [decoded for decoded, _ in texts])
-    try:
+    with batcher.caller() as caller:
         for number, ((decoded, words), window) in enumerate(zip(texts, audio, strict=True), 1):
             job, task = Job(_force, decoded.model or "", options), (window, decoded.language, words)
-            waiting.append((job, batcher.submit(job, task, window.seconds, wait=None)))
+            waiting.append(caller.submit(job, task, window.seconds))
             seconds += window.seconds
             if seconds >= batcher.workers.pool_seconds or number == len(texts):
-                for job in dict.fromkeys(job for job, _ in waiting):
-                    batcher.flush(job, last=True)
-                results += [future.result() for _, future in waiting]
+                caller.flush(last=True)
+                results += [future.result() for future in waiting]
                 waiting, seconds = [], 0.0
                 if progress is not None:
                     progress(number, len(texts))
-    finally:
-        for _, future in waiting:
-            future.cancel()
     return results
 
 

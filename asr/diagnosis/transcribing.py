@@ -148,13 +148,9 @@ def in_batches(
     A task goes to the model that wrote its window.
     """
     jobs = [Job(function, window.model or "", options, arguments) for window in windows]
-    batcher, futures = recognizer.batcher, {}
-    try:
+    futures = {}
+    with recognizer.batcher.caller() as caller:
         for index in sorted(range(len(tasks)), key=lambda index: -windows[index].seconds):
-            futures[index] = batcher.submit(jobs[index], tasks[index], windows[index].seconds, None)
-        for job in dict.fromkeys(jobs):
-            batcher.flush(job, last=True)
+            futures[index] = caller.submit(jobs[index], tasks[index], windows[index].seconds)
+        caller.flush(last=True)
         return [futures[index].result() for index in range(len(tasks))]
-    finally:
-        for future in futures.values():
-            future.cancel()

@@ -15,6 +15,7 @@ from asr.models.interface import Encoding
 from asr.models.kernels import has_fast_bfloat16
 from asr.models.layers import layer_norm, sinusoids
 from asr.models.weights import PreparedWeights
+from asr.pausing import pause_point
 
 LANGUAGES = (
     *("bg", "cs", "da", "de", "el", "en", "es", "et", "fi", "fr", "hr", "hu", "it"),
@@ -198,6 +199,7 @@ class ConformerEncoder:
         for group in self._groups(windows):
             states, lengths = torch.cat(group), [len(each) for each in group]
             for block in self._blocks:
+                pause_point()
                 states = block(states, lengths)
             encodings += [plain_encoding(window.clone()) for window in states.split(lengths)]
         return encodings

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from asr.pausing import pause_point
 from asr.search.interface import Hypothesis, StepDecoder
 from asr.search.objective import Objective, Prefixes
 from asr.search.pruning import Pruning
@@ -62,6 +63,7 @@ def beam_search(
     prefixes = Prefixes.empty(items)
     tokens = torch.full((items,), objective.start)
     while len(prefixes):
+        pause_point()
         logprobs, scores = objective.next_scores(decoder.advance(tokens), prefixes)
         candidates = objective.extend(
             prefixes, *_best_extensions(prefixes, logprobs, scores, width)

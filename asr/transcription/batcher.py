@@ -1,81 +1,62 @@
 """Gathering windows from any number of callers into batches for the workers."""
 
-import math
 import os
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from asr.errors import UsageError
-from asr.transcription.workers import Job, Workers
+from asr.pausing import Abandoned
+from asr.transcription.lanes import Batch, Group, Lane, Request, plan_groups
+from asr.transcription.workers import Job, Turn, Workers
 
-WAIT_SECONDS = 0.05  # that a window waits for others, unless its caller says otherwise
-_FIXED_SECONDS = 2.0  # a window costs as much as this much more audio
-
-
-@dataclass
-class _Request:
-    item: Any
-    seconds: float
-    future: Future[Any] = field(default_factory=Future)
+SHORT_SECONDS = 60.0  # a run with no more audio than this is urgent
+_CLOSED = "the recognizer has been closed"
 
 
 class Batcher:
-    """Items of one job wait together, and go when there are enough or when their time is up.
+    """Items wait until a worker is free, and then go together with others of the same job.
 
+    Short runs and single items have an urgent lane, for which the batches of long runs pause.
     An item that fails does so alone: its future gets the exception, and the others their results.
     """
 
     def __init__(self, workers: Workers) -> None:
         self.workers = workers
-        self._waiting: dict[Job, list[_Request]] = {}
-        self._lock = threading.Lock()
-        self._running: set[Future[list[Any]]] = set()
-        self._callers = 0
+        self._urgent, self._bulk = Lane(workers.count), Lane(workers.count * workers.depth)
+        self._changed = threading.Condition()
         self._process, self._closed = os.getpid(), False
 
-    def submit(
-        self, job: Job, item: Any, seconds: float, wait: float | None = WAIT_SECONDS
-    ) -> Future[Any]:
-        """Queue an item with this much audio. Its batch goes within `wait` seconds.
-
-        With None it waits for a full batch or for `flush`. Batches then don't depend on timing,
-        so that the same input gives the same output to the last bit.
-        """
-        self.check_usable()
-        request = _Request(item, seconds)
-        with self._lock:
-            waiting = self._waiting.setdefault(job, [])
-            waiting.append(request)
-            full = sum(each.seconds for each in waiting) >= self.workers.pool_seconds
-        if full:
-            self._dispatch(job)
-        elif wait is not None:
-            self._dispatch_later(job, wait)
+    def submit(self, job: Job, item: Any, seconds: float) -> Future[Any]:
+        """Queue an item with this much audio as urgent. On idle workers, it gets all cores."""
+        request = Request(item, seconds)
+        self.send([Group(job, [request], owner=request, is_only=True)], urgent=True)
         return request.future
 
-    def flush(self, job: Job, last: bool = False) -> None:
-        """Send off what is waiting. `last` says that the caller will now only wait for it."""
-        if last and self._callers > 1:  # the others may have windows to add
-            self._dispatch_later(job, WAIT_SECONDS)
-        else:
-            self._dispatch(job, last)
-
     @contextmanager
-    def caller(self) -> Iterator[None]:
-        """Marks a run that is under way, so that runs in other threads can share its batches."""
+    def caller(self) -> Iterator["Caller"]:
+        """For a run of many items. Those that are unfinished at its end are given up."""
         self.check_usable()
-        with self._lock:
-            self._callers += 1
+        caller = Caller(self)
         try:
-            yield
+            yield caller
         finally:
-            with self._lock:
-                self._callers -= 1
+            for future in list(caller.unfinished):
+                future.cancel()
+            with self._changed:
+                self._changed.notify_all()
+
+    def send(self, groups: Sequence[Group], urgent: bool, may_block: bool = False) -> None:
+        """Queue these groups. With `may_block`, this thread may run their batch itself."""
+        self.check_usable()
+        with self._changed:
+            for group in groups:
+                (self._urgent if urgent else self._bulk).add(group)
+        self._dispatch(may_block)
 
     def check_usable(self) -> None:
         if os.getpid() != self._process:
@@ -84,67 +65,114 @@ class Batcher:
                 "multiprocessing's 'spawn' method, and call asr.load() in each"
             )
         if self._closed:
-            raise UsageError("the recognizer has been closed")
+            raise UsageError(_CLOSED)
 
     def close(self) -> None:
-        with self._lock:
-            self._closed, waiting, self._waiting = True, self._waiting, {}
-        for requests in waiting.values():
-            for request in requests:
-                request.future.cancel()
+        self._closed = True
         if os.getpid() == self._process:
+            self._dispatch()
             self.workers.close()
 
-    def _dispatch_later(self, job: Job, seconds: float) -> None:
-        timer = threading.Timer(seconds, self._dispatch, [job])
-        timer.daemon = True
-        timer.start()
+    def _dispatch(self, may_block: bool = False) -> None:
+        while (started := self._start()) is not None:
+            lane, batch, alone = started
+            items = [request.item for request in batch.requests]
+            lengths = [request.seconds for request in batch.requests]
+            pause = partial(self._pause, lane, batch)
+            turn = Turn(lane is self._urgent, alone, may_block, pause)
+            may_block = False  # any further batch is another caller's
+            try:
+                if self._closed:
+                    raise Abandoned
+                future = self.workers.submit(batch.job, items, lengths, turn)
+            except BaseException as error:  # also Ctrl-C, in a batch that this thread ran
+                self._finish(lane, batch, [self._cause(error)] * len(items))
+                if not isinstance(error, Exception | Abandoned):
+                    raise
+            else:
+                future.add_done_callback(partial(self._deliver, lane, batch))
 
-    def _dispatch(self, job: Job, last: bool = False) -> None:
-        with self._lock:
-            requests = [each for each in self._waiting.pop(job, ()) if not each.future.cancelled()]
-        batches = plan_batches([each.seconds for each in requests], self.workers)
-        alone = last and len(batches) == 1 and not self._running
-        for batch in batches:
-            chosen = [requests[index] for index in batch]
-            items, lengths = [each.item for each in chosen], [each.seconds for each in chosen]
-            future = self.workers.submit(job, items, lengths, alone)
-            self._running.add(future)
-            future.add_done_callback(partial(self._deliver, chosen))
-            for request in chosen:
-                request.future.add_done_callback(partial(_drop_if_unwanted, future, chosen))
+    def _start(self) -> tuple[Lane, Batch, bool] | None:
+        """The next batch that a worker is free for, and whether it is the only work."""
+        most_seconds = self.workers.pool_seconds / self.workers.count
+        lanes = self._urgent, self._bulk
+        with self._changed:
+            self._changed.notify_all()
+            for lane in lanes:
+                if (batch := lane.start(most_seconds, time.monotonic())) is not None:
+                    work = sum(len(each.running) + len(each.waiting) for each in lanes)
+                    is_only = all(group.is_only for group in batch.groups)
+                    return lane, batch, lane is self._urgent and work == 1 and is_only
+        return None
 
-    def _deliver(self, requests: Sequence[_Request], batch: Future[list[Any]]) -> None:
-        self._running.discard(batch)
-        error = UsageError("the recognizer was closed") if batch.cancelled() else batch.exception()
-        outcomes = [error] * len(requests) if error else batch.result()
-        for request, outcome in zip(requests, outcomes, strict=True):
+    def _pause(self, lane: Lane, batch: Batch) -> None:
+        """Leave the cores to urgent batches. The oldest batch never waits, so none starves."""
+        with self._changed:
+            while not self._closed and any(group.is_wanted for group in batch.groups):
+                free = max(1, self.workers.count - len(self._urgent.running))
+                if lane is self._urgent or batch in lane.running[:free]:
+                    return
+                self._changed.wait()
+        raise Abandoned
+
+    def _deliver(self, lane: Lane, batch: Batch, future: Future[list[Any]]) -> None:
+        error = Abandoned() if future.cancelled() else future.exception()
+        outcomes = [self._cause(error)] * len(batch.requests) if error else future.result()
+        self._finish(lane, batch, outcomes)
+        self._dispatch()
+
+    def _finish(self, lane: Lane, batch: Batch, outcomes: Sequence[Any]) -> None:
+        with self._changed:
+            lane.running.remove(batch)
+            gathering = lane.expect_more(batch, time.monotonic()) if lane is self._urgent else 0
+        if gathering:
+            timer = threading.Timer(gathering, self._dispatch)
+            timer.daemon = True
+            timer.start()
+        for request, outcome in zip(batch.requests, outcomes, strict=True):
             request.item = None
-            if request.future.done() or not request.future.set_running_or_notify_cancel():
+            if not request.future.set_running_or_notify_cancel():
                 continue
             if isinstance(outcome, BaseException):
                 request.future.set_exception(outcome)
             else:
                 request.future.set_result(outcome)
 
-
-def _drop_if_unwanted(batch: Future[Any], requests: Sequence[_Request], _: Future[Any]) -> None:
-    if all(request.future.cancelled() for request in requests):
-        batch.cancel()
+    def _cause(self, error: BaseException) -> BaseException:
+        return UsageError(_CLOSED) if self._closed else error
 
 
-def plan_batches(lengths: Sequence[float], workers: Workers) -> list[list[int]]:
-    """Indices into `lengths`, which has each window's seconds.
+class Caller:
+    """One run's items. They are held until they fill the workers, or until `flush`.
 
-    A batch holds windows of similar length. Batches are equal in work, and there is one for each
-    worker, so that the workers finish together.
+    Its batches thus don't depend on timing, and the same input gives the same output to the last
+    bit, unless other threads use the workers too.
     """
-    costs = [seconds + _FIXED_SECONDS for seconds in lengths]
-    share, done = math.fsum(costs) / workers.count, 0.0
-    batches: list[list[int]] = []
-    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
-        if done + costs[index] / 2 > share * len(batches):
-            batches.append([])
-        batches[-1].append(index)
-        done += costs[index]
-    return batches
+
+    def __init__(self, batcher: Batcher) -> None:
+        self._batcher = batcher
+        self._held: dict[Job, list[Request]] = {}
+        self._seconds = 0.0  # of all that it has submitted
+        self.unfinished: set[Future[Any]] = set()
+
+    def submit(self, job: Job, item: Any, seconds: float) -> Future[Any]:
+        """Queue an item with this much audio."""
+        request = Request(item, seconds)
+        self.unfinished.add(request.future)
+        request.future.add_done_callback(self.unfinished.discard)
+        self._seconds += seconds
+        held = self._held.setdefault(job, [])
+        held.append(request)
+        if sum(each.seconds for each in held) >= self._batcher.workers.pool_seconds:
+            self._send([job], last=False)
+        return request.future
+
+    def flush(self, last: bool = False) -> None:
+        """Send off what is held. `last` says that the caller will now only wait for it."""
+        self._send(list(self._held), last)
+
+    def _send(self, jobs: Sequence[Job], last: bool) -> None:
+        count, owner = self._batcher.workers.count, threading.get_ident()
+        planned = [(job, each) for job in jobs for each in plan_groups(self._held.pop(job), count)]
+        groups = [Group(job, requests, owner, len(planned) == 1) for job, requests in planned]
+        self._batcher.send(groups, last and self._seconds <= SHORT_SECONDS, may_block=last)

@@ -12,7 +12,7 @@ from typing import Any
 
 from asr.errors import AsrError, ClusterError, UsageError, first_line
 from asr.process import is_tuned, tune_process
-from asr.transcription.workers import WORKER_SECONDS, Job, LocalWorkers, Setup
+from asr.transcription.workers import WORKER_SECONDS, Job, LocalWorkers, Setup, Turn
 
 _CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 60.0  # for workers to come back, before the run ends
@@ -25,6 +25,8 @@ class ClusterWorkers:
 
     The scheduler hands the batch of a worker that dies to another.
     """
+
+    depth = 3  # so that a worker needn't wait for its next batch to arrive
 
     def __init__(self, address: str, setup: Setup) -> None:
         try:
@@ -44,23 +46,25 @@ class ClusterWorkers:
             self._client.register_worker_callbacks(tune_process)
         self.pool_seconds = WORKER_SECONDS * self.count
         self._address, self._setup = address, setup
-        self._watchers = ThreadPoolExecutor(3 * self.count, "asr-cluster")  # one for each batch
+        # One thread for each batch, the urgent ones included.
+        self._watchers = ThreadPoolExecutor((self.depth + 1) * self.count, "asr-cluster")
         self._closed = threading.Event()
 
     def submit(
-        self, job: Job, items: Sequence[Any], lengths: Sequence[float], alone: bool = False
+        self, job: Job, items: Sequence[Any], lengths: Sequence[float], turn: Turn
     ) -> Future[list[Any]]:
         folder = Path(job.model)
         job = replace(job, model=str(folder.resolve())) if folder.is_dir() else job
         # As one opaque call, or Dask would search the arguments for tasks.
-        return self._watchers.submit(self._watch, partial(_run, self._setup, job, items, lengths))
+        call = partial(_run, self._setup, job, items, lengths)
+        return self._watchers.submit(self._watch, call, turn.urgent)
 
     def close(self) -> None:
         self._closed.set()
         self._watchers.shutdown(cancel_futures=True)
         self._client.close()
 
-    def _watch(self, call: partial[list[Any]]) -> list[Any]:
+    def _watch(self, call: partial[list[Any]], urgent: bool) -> list[Any]:
         """Run a batch on the cluster. Dask itself would wait for ever where there is no worker."""
         import dask
         from distributed import KilledWorker
@@ -68,7 +72,7 @@ class ClusterWorkers:
         try:
             # A batch's audio is most of its size, and has to travel however it is sent.
             with _configuring, dask.config.set({_LARGE_TASK: "10GB"}):
-                future = self._client.submit(call, pure=False)
+                future = self._client.submit(call, pure=False, priority=int(urgent))
             deadline = time.monotonic() + PATIENCE_SECONDS
             while not future.done() and not self._closed.is_set():
                 with suppress(TimeoutError):
@@ -101,4 +105,4 @@ _local_workers = lru_cache(maxsize=1)(LocalWorkers)
 def _run(setup: Setup, job: Job, items: Sequence[Any], lengths: Sequence[float]) -> list[Any]:
     with _configuring:
         workers = _local_workers(setup)
-    return workers.submit(job, items, lengths).result()
+    return workers.submit(job, items, lengths, Turn()).result()

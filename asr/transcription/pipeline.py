@@ -5,18 +5,19 @@ where there is only one model, its text. The language is then settled with the n
 and what has no text in that language yet goes through a second job.
 """
 
+import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 
-from asr.audio.reading import AudioStream
+from asr.audio.reading import AudioStream, Block
 from asr.audio.source import Source
 from asr.errors import AsrError, AudioError, ClusterError, UsageError
-from asr.transcription.batcher import Batcher
+from asr.transcription.batcher import Batcher, Caller
 from asr.transcription.journal import Journal
 from asr.transcription.languages import in_context, likeliest
 from asr.transcription.results import DecodedWindow, Problem, Stretch
@@ -28,6 +29,7 @@ from asr.transcription.workers import Job
 # The first batches are small, so that the workers start early and text appears soon.
 _FIRST_BATCH_SECONDS = 60.0
 _EARLIER, _LATER = 8, 3  # stretches that have a say in one's language
+_POLL_SECONDS = 0.1  # between looks at whether a run that waits has been cancelled
 
 
 @dataclass
@@ -64,6 +66,7 @@ class Pipeline:
     router: Router
     longest_window: float  # seconds
     journal: Journal | None = None
+    cancel: threading.Event | None = None  # once it is set, the run raises CancelledError
 
     def run(
         self, recordings: Iterable[Recording]
@@ -73,7 +76,7 @@ class Pipeline:
         first = self._through_jobs(self._read(recordings))
         second = self._through_jobs(self._settle_languages(first))
         try:
-            with self.batcher.caller(), closing(first), closing(second):
+            with closing(first), closing(second):
                 for item in second:
                     windows = [window for stretch in item.stretches for window in stretch.windows]
                     for event in windows if item.window else [item.recording]:
@@ -94,8 +97,16 @@ class Pipeline:
     def _windows(self, recording: Recording) -> Iterator[Window]:
         source, only_speech = recording.source, self.router.options.speech_detection
         stream = AudioStream(source)
+
+        def blocks() -> Iterator[Block]:
+            for block in stream:
+                self._check_cancel()
+                yield block
+
         try:
-            yield from find_windows(stream, self.longest_window, source.start, only_speech)
+            yield from find_windows(blocks(), self.longest_window, source.start, only_speech)
+        except CancelledError:
+            raise
         except AudioError as error:
             recording.failure = str(error)
         except Exception as error:  # whatever it is, it mustn't cost the other recordings
@@ -110,36 +121,39 @@ class Pipeline:
         """
         workers = self.batcher.workers
         queue: deque[tuple[_Item, Future[list[Stretch]]]] = deque()
-        unsent: dict[Job, None] = {}
         queued = gathered = 0.0
         pool_seconds = _FIRST_BATCH_SECONDS * workers.count
-        try:
+        with self.batcher.caller() as caller:
             for item in items:
-                queue.append((item, self._submit(item)))
+                queue.append((item, self._submit(caller, item)))
                 queued, gathered = queued + item.seconds, gathered + item.seconds
-                unsent |= {item.job: None} if item.job else {}
                 if gathered >= min(pool_seconds, workers.pool_seconds):
-                    for job in unsent:
-                        self.batcher.flush(job)
-                    unsent, gathered, pool_seconds = {}, 0.0, workers.pool_seconds
+                    caller.flush()
+                    gathered, pool_seconds = 0.0, workers.pool_seconds
                 while queue and (queue[0][1].done() or queued - gathered > 1.2 * pool_seconds):
                     queued -= queue[0][0].seconds
-                    yield _finished(*queue.popleft())
-            for job in unsent:
-                self.batcher.flush(job, last=True)
+                    yield self._awaited(*queue.popleft())
+            caller.flush(last=True)
             while queue:
-                yield _finished(*queue.popleft())
-        finally:
-            for _, future in queue:
-                future.cancel()
+                yield self._awaited(*queue.popleft())
 
-    def _submit(self, item: _Item) -> Future[list[Stretch]]:
+    def _awaited(self, item: _Item, future: Future[list[Stretch]]) -> _Item:
+        while self.cancel is not None and not future.done():
+            self._check_cancel()
+            wait([future], _POLL_SECONDS)
+        return _finished(item, future)
+
+    def _check_cancel(self) -> None:
+        if self.cancel is not None and self.cancel.is_set():
+            raise CancelledError
+
+    def _submit(self, caller: Caller, item: _Item) -> Future[list[Stretch]]:
         known: Sequence[Stretch] | None = item.stretches
         if item.job is not None and item.window is not None:
             key = Journal.key(item.job, item.window) if self.journal else b""
             known = self.journal.find(key) if self.journal else None
             if known is None:
-                future = self.batcher.submit(item.job, item.window, item.window.seconds, wait=None)
+                future = caller.submit(item.job, item.window, item.window.seconds)
                 future.add_done_callback(partial(self._record, key))
                 return future
             item.recording.resumed_seconds += sum(w.seconds for each in known for w in each.windows)

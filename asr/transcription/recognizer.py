@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import accumulate
 from typing import Any, Self, Unpack
 
+import numpy as np
+
 from asr.audio import SAMPLE_RATE
-from asr.audio.reading import probe
+from asr.audio.reading import Block, probe
 from asr.audio.source import Audio, Source
 from asr.errors import AudioError, UsageError
 from asr.models.auto import AUTO, AutoChoice
@@ -27,6 +30,7 @@ from asr.transcription.options import OptionArguments, Options, Progress
 from asr.transcription.pipeline import Pipeline, Recording
 from asr.transcription.results import DecodedWindow
 from asr.transcription.routing import Router
+from asr.transcription.segmenter import find_windows
 from asr.transcription.speakers.labelling import SpeakerLabeller
 from asr.transcription.speakers.request import SpeakerModelPath, Speakers
 from asr.transcription.workers import LocalWorkers, Setup
@@ -109,6 +113,7 @@ class Recognizer:
         resume: bool | str = False,
         progress: Progress | None = None,
         on_segment: Callable[[int, Segment], None] | None = None,
+        cancel: threading.Event | None = None,
         **options: Unpack[OptionArguments],
     ) -> Transcript:
         """Transcribe a path, bytes, a file object or an array. Raises AudioError if that fails."""
@@ -121,6 +126,7 @@ class Recognizer:
             resume=resume,
             progress=progress,
             on_segment=on_segment,
+            cancel=cancel,
             **options,
         )
         if isinstance(result, Failure):
@@ -138,6 +144,7 @@ class Recognizer:
         resume: bool | str = False,
         progress: Progress | None = None,
         on_segment: Callable[[int, Segment], None] | None = None,
+        cancel: threading.Event | None = None,
         **options: Unpack[OptionArguments],
     ) -> Iterator[Transcript | Failure]:
         """A result for each recording, in order, decoding in batches across them.
@@ -147,6 +154,7 @@ class Recognizer:
         `asr.label_speakers` does. With `resume`, a call that was interrupted goes on where it
         stopped; a string names the run, for when the list of recordings may have changed.
         `on_segment` gets a recording's index and each of its segments once it is final.
+        Setting `cancel` stops the decoding, and raises `concurrent.futures.CancelledError`.
         """
         single = isinstance(recordings, str | bytes | os.PathLike | Source)
         if single or hasattr(recordings, "read") or getattr(recordings, "ndim", 0) == 1:
@@ -158,7 +166,9 @@ class Recognizer:
         check_labels(channels, speakers, checked)
         labeller = self.speaker_labeller(speakers, speaker_model)
         split = [replace(each, channel=n) for each in sources for n in range(len(channels))]
-        events = self.decode(split or sources, checked, resume=resume, progress=progress)
+        events = self.decode(
+            split or sources, checked, resume=resume, progress=progress, cancel=cancel
+        )
         if not channels and labeller is None:
             return assemble(events, lambda: self.describe(checked), on_segment)
         results = assemble(events, lambda: self.describe(checked))
@@ -174,12 +184,13 @@ class Recognizer:
         resume: bool | str = False,
         progress: Progress | None = None,
         keep_encodings: bool = False,
+        cancel: threading.Event | None = None,
     ) -> Iterator[tuple[int, DecodedWindow | Recording]]:
         """Beneath `transcribe_many`: each source's index with its windows, then with its end."""
         run = [source.name for source in sources] if resume is True else resume
         journal = Journal(run, self.describe(options)) if resume else None
         router = self._router(options, keep_encodings)
-        pipeline = Pipeline(self.batcher, router, self._abilities.longest_window, journal)
+        pipeline = Pipeline(self.batcher, router, self._abilities.longest_window, journal, cancel)
         recordings = (self._recording(*each, options) for each in enumerate(sources))
         probed = progress is not None and len(sources) <= _MOST_PROBED
         sizes = [_seconds(each) if probed else 1 for each in sources]
@@ -204,6 +215,13 @@ class Recognizer:
                 known = " ".join(sorted(model.languages))
                 raise UsageError(f"{self._name} has no language {code!r}; its codes are: {known}")
         return chosen
+
+    def warm_up(self, options: Options) -> None:
+        """Load and run the models that most speech needs, so that the first words don't wait."""
+        router, noise = self._router(options), np.random.default_rng(0).normal(0, 0.01, SAMPLE_RATE)
+        [window] = find_windows([Block(0, noise.astype(np.float32))], 30, only_speech=False)
+        for job in dict.fromkeys([router.first_job(None), router.decoding_job({})]):
+            self.batcher.submit(job, window, window.seconds).result()
 
     def speaker_labeller(
         self, speakers: Speakers | None, model: SpeakerModelPath

@@ -16,6 +16,7 @@ from asr.models.device_check import load_checked
 from asr.models.families import load_model
 from asr.models.interface import Model
 from asr.models.precision import choose_precision
+from asr.pausing import Pause, pausing
 from asr.transcription.engine import Engine
 from asr.transcription.options import Options
 
@@ -44,14 +45,25 @@ class Job:
     arguments: tuple[Hashable, ...] = ()
 
 
+@dataclass(frozen=True)
+class Turn:
+    """How a batch is to run."""
+
+    urgent: bool = False
+    alone: bool = False  # no other batch runs beside it
+    may_block: bool = False  # the thread that submits it has nothing else to do
+    pause: Pause | None = None  # for its pause points
+
+
 class Workers(Protocol):
     count: int  # batches that can run at once
+    depth: int  # batches that each is given at a time
     pool_seconds: float  # of audio that fills a batch for each
 
     def submit(
-        self, job: Job, items: Sequence[Any], lengths: Sequence[float], alone: bool = False
+        self, job: Job, items: Sequence[Any], lengths: Sequence[float], turn: Turn
     ) -> Future[list[Any]]:
-        """Each item's result or exception. `alone` says that no other batch runs beside it."""
+        """Each item's result or exception."""
 
     def close(self) -> None: ...
 
@@ -59,12 +71,14 @@ class Workers(Protocol):
 class LocalWorkers:
     """A decoding step is too small to share well between cores, so each takes its own batch."""
 
+    depth = 1
+
     def __init__(self, setup: Setup) -> None:
         if setup.threads is not None and (not isinstance(setup.threads, int) or setup.threads < 1):
             raise UsageError(f"threads are 1 or more, not {setup.threads!r}")
         self._setup = setup
         self.precision = choose_precision(setup.device, setup.precision, setup.exact)
-        self._host_threads = torch.get_num_threads()
+        self._host, self._host_threads = threading.get_ident(), torch.get_num_threads()
         self._threads = setup.threads or self._host_threads
         on_cpu = self.precision.device.type == "cpu"
         shares = thread_shares(self._threads) if on_cpu else [self._threads]
@@ -72,9 +86,15 @@ class LocalWorkers:
         self.pool_seconds = WORKER_SECONDS * (self.count if on_cpu else 12)
         # Idle threads mustn't refer to `self`, or the models of a dropped recognizer would stay.
         self._own = threading.local()
-        self._pool = ThreadPoolExecutor(self.count, "asr-worker", _claim_share, (self._own, shares))
+        # Urgent batches have threads of their own, since a batch that pauses keeps its thread.
+        self._pools = {
+            urgent: ThreadPoolExecutor(
+                self.count, "asr-worker", _claim_share, (self._own, [*shares])
+            )
+            for urgent in (False, True)
+        }
         self._engines: dict[str, Engine] = {}
-        self._loading, self._in_caller = threading.Lock(), threading.Lock()
+        self._loading = threading.Lock()
         self._largest_batch = sys.maxsize
 
     def engine(self, name: str) -> Engine:
@@ -90,30 +110,30 @@ class LocalWorkers:
         self._engines[name] = Engine(name, model, self._setup.exact, self.precision.device)
 
     def submit(
-        self, job: Job, items: Sequence[Any], lengths: Sequence[float], alone: bool = False
+        self, job: Job, items: Sequence[Any], lengths: Sequence[float], turn: Turn
     ) -> Future[list[Any]]:
-        # The caller has OpenMP threads already. A second set would cost a clip a tenth more time.
-        same_threads = alone and self._threads == torch.get_num_threads()
-        if not (same_threads and self._in_caller.acquire(blocking=False)):
-            return self._pool.submit(self._run_on_worker, job, items, lengths, alone)
+        # The thread that loaded the recognizer has OpenMP threads already. A second set would
+        # cost a clip a tenth more time.
+        is_host = threading.get_ident() == self._host and self._threads == torch.get_num_threads()
+        if not (turn.alone and turn.may_block and is_host):
+            return self._pools[turn.urgent].submit(self._run_on_worker, job, items, lengths, turn)
         future: Future[list[Any]] = Future()
-        try:
-            future.set_result(self.run(job, items, lengths))
-        except Exception as error:  # as the pool would
-            future.set_exception(error)
-        finally:
-            self._in_caller.release()
+        future.set_result(self.run(job, items, lengths, turn.pause))
         return future
 
     @torch.inference_mode()
-    def run(self, job: Job, items: Sequence[Any], lengths: Sequence[float]) -> list[Any]:
+    def run(
+        self, job: Job, items: Sequence[Any], lengths: Sequence[float], pause: Pause | None = None
+    ) -> list[Any]:
         """Each item's result or exception, computed on this thread."""
         engine = self.engine(job.model)
         batches = engine.batches(lengths, job.options)
-        return [each for batch in batches for each in self._isolated(engine, job, items[batch])]
+        with pausing(pause):
+            return [each for part in batches for each in self._isolated(engine, job, items[part])]
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        for pool in self._pools.values():
+            pool.shutdown(cancel_futures=True)
         self._engines.clear()
 
     def _isolated(self, engine: Engine, job: Job, items: Sequence[Any]) -> list[Any]:
@@ -144,9 +164,9 @@ class LocalWorkers:
         return Engine(name, model, setup.exact, self.precision.device)
 
     def _run_on_worker(
-        self, job: Job, items: Sequence[Any], lengths: Sequence[float], alone: bool
+        self, job: Job, items: Sequence[Any], lengths: Sequence[float], turn: Turn
     ) -> list[Any]:
-        threads = self._threads if alone else self._own.share
+        threads = self._threads if turn.alone else self._own.share
         if torch.get_num_threads() != threads:
             torch.set_num_threads(threads)
             # That holds for this thread, but also for threads that the host starts later. Setting
@@ -154,7 +174,7 @@ class LocalWorkers:
             restoring = threading.Thread(target=torch.set_num_threads, args=[self._host_threads])
             restoring.start()
             restoring.join()
-        return self.run(job, items, lengths)
+        return self.run(job, items, lengths, turn.pause)
 
 
 def _claim_share(own: threading.local, shares: list[int]) -> None:

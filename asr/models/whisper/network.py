@@ -22,6 +22,7 @@ from asr.models.layers import (
     pad_biases,
 )
 from asr.models.weights import Weights
+from asr.pausing import pause_point
 
 POSITION_SAMPLES = 2 * HOP  # 20 ms
 
@@ -96,6 +97,7 @@ class AudioEncoder:
         places: Sequence[Tensor | None] = [None] * len(samples)
         states = pad_sequence(list(inputs), batch_first=True)
         for index, layer in enumerate(self._layers):
+            pause_point()
             bias = pad_biases(biases) if self._sparse else None
             states = layer.attend_self(states, partial(self._attend, heads=self._heads, bias=bias))
             if index == self._merging_layer:
