@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from asr.audio.folders import is_recording
 from asr.audio.source import Source
 from asr.cli.console import note, progress_bar
 from asr.cli.model_flags import Decoding, decoding_flags
@@ -24,7 +25,7 @@ from asr.transcripts.output_records import Recording
     "--text-format",
     type=click.Choice(FORMATS),
     metavar="NAME",
-    help="Such as plain, turns, srt or json.  [default: detected]",
+    help="The format of TEXT_FILE, such as plain, turns, srt or json.  [default: detected]",
 )
 @part_flags
 @speaker_flags
@@ -41,13 +42,16 @@ def align(
     speakers: str | None,
     speaker_model: Path | None,
 ) -> None:
-    """Time a given text: a script, or a corrected transcript in any format.
+    """Find the time of each word of a text that you have.
 
-    Its words are kept exactly, and so are its speakers unless --speakers is given. Text that wasn't
-    spoken, and speech that the text lacks, are reported on standard error.
+    TEXT_FILE is a script or a corrected transcript, in any format. Its words are kept exactly, and
+    so are its speakers unless --speakers is given. Text that wasn't spoken, and speech that the
+    text lacks, are reported on standard error.
     """
     from asr.alignment.script import read_script
 
+    if is_recording(text_file):
+        raise click.UsageError(f"{text_file} is a recording; give the audio first, then the text")
     [source], _ = find_sources([audio], start or 0.0, end, track)
     script = read_script(text_file, source, text_format)
     if "rttm" in writing.formats and not any(word.speaker for word in script.words):

@@ -33,7 +33,8 @@ if TYPE_CHECKING:
 @click.option(
     "--edited",
     type=click.Choice(["text", "words"]),
-    help="Which to follow where a segment's two differ.  [default: the one that was changed]",
+    help="Which to use where a segment's text and its words differ.  "
+    "[default: the one that you changed]",
 )
 @click.option(
     "--audio",
@@ -43,7 +44,10 @@ if TYPE_CHECKING:
 def convert(
     writing: Writing, files: tuple[Path, ...], edited: Edited | None, audio: Path | None
 ) -> None:
-    """Write stored transcripts in other formats, with no model. - is standard input."""
+    """Convert JSON transcripts to other formats.
+
+    It loads no model. Give - to read standard input.
+    """
     found: list[tuple[Source, Stored]] = []
     failed = False
     for path in dict.fromkeys(files):

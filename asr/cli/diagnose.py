@@ -68,13 +68,17 @@ def _arguments(context: click.Context) -> tuple[str, ...]:
     metavar="TEXT|FILE",
     help="What is said in AUDIO, or a transcript of it in any format.",
 )
-@click.option("--hypothesis", metavar="TEXT|FILE", help="A transcript to judge in place of ours.")
+@click.option(
+    "--hypothesis",
+    metavar="TEXT|FILE",
+    help="A transcript to compare with the reference, in place of the model's own.",
+)
 @click.option(
     "--try",
     "try_models",
     metavar="MODEL",
     multiple=True,
-    help="Also measure this model as a cure. Repeatable.",
+    help="Also measure whether this model makes fewer errors. Repeatable.",
 )
 @scoring_flags
 @decoding_flags
@@ -86,7 +90,10 @@ def diagnose(
     decoding: Decoding,
     scoring: Scoring,
 ) -> None:
-    """Say why each error happened, and measure what would cure it."""
+    """Say why each error happened, and measure what would cure it.
+
+    Give a test set, as for `asr evaluate`, or one recording with --reference.
+    """
     if reference is None and (hypothesis is not None or path.suffix.lower() in AUDIO_EXTENSIONS):
         raise click.UsageError("one recording needs --reference, with what is said in it")
     if reference is not None and path.is_dir():

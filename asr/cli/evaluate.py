@@ -26,7 +26,7 @@ def evaluate(
 
     TEST_SET is a folder or a manifest: a transcript beside each recording (text, SRT, VTT or
     TextGrid), STM, SegLST, LibriSpeech, Kaldi, lhotse, NeMo, Common Voice, Sphinx, Parquet, CSV or
-    TSV. An interrupted run goes on where it stopped.
+    TSV. Run the same command again to resume an interrupted run.
     """
     from asr.evaluation import scoring as library
     from asr.reports.scores import report

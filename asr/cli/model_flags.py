@@ -21,27 +21,33 @@ _FLAGS = [
         "--model",
         default="auto",
         show_default=True,
-        help="auto chooses by the language. Or canary, parakeet, a Whisper (tiny, base, small, "
-        "turbo, base.en and so on), a Hugging Face id, or a folder.",
+        metavar="NAME",
+        help="canary, parakeet, a Whisper model (tiny, base, small, turbo and so on), a Hugging "
+        "Face id, or a folder. auto chooses by the language. A model is downloaded on first use.",
     ),
     click.option(
         "--language",
         metavar="CODE",
-        help="Such as en or German. A list, fr,de, limits detection.  [default: detected]",
+        help="The language that is spoken, such as en or German. A list such as fr,de limits "
+        "detection to those languages.  [default: detected]",
     ),
     click.option(
         "--task",
         type=click.Choice(["transcribe", "translate"]),
-        help="Translation is into English.  [default: transcribe]",
+        help="translate writes English, whatever is spoken.  [default: transcribe]",
     ),
     click.option(
-        "--beam-size", default=Options.beam_size, show_default=True, help="1 is greedy search."
+        "--beam-size",
+        default=Options.beam_size,
+        show_default=True,
+        help="The beam width: how many partial texts the search keeps. 1 is greedy search.",
     ),
     click.option(
         "--alpha",
         default=Options.alpha,
         show_default=True,
-        help="Length normalization: 0 is the raw log-probability, 1 the mean per token.",
+        help="Length normalization, from 0 to 2. A text's score is its log-probability divided "
+        "by its length to this power, so higher values favour longer texts.",
     ),
     click.option(
         "--vocabulary",
@@ -51,20 +57,25 @@ _FLAGS = [
     click.option(
         "--speech-detection/--no-speech-detection",
         default=True,
-        help="Decode only where there is speech.  [default: on]",
+        help="Skip silence and music.  [default: on]",
     ),
     click.option(
         "--exact",
         is_flag=True,
-        help="float32, and no shortcut but the beam width.",
+        help="Compute in float32, without the speed-ups that approximate. It is much slower.",
     ),
     click.option("--device", help="cpu, cuda, cuda:1 or mps.  [default: cuda if present]"),
     click.option(
         "--precision",
         type=click.Choice(["int8", "bfloat16", "float16", "float32"]),
-        help="[default: the fastest on this hardware]",
+        help="The model's number format.  [default: the fastest on this hardware]",
     ),
-    click.option("--threads", type=click.IntRange(min=1), help="[default: all cores]"),
+    click.option(
+        "--threads",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="CPU threads to use.  [default: all cores]",
+    ),
     click.option("--cluster", metavar="ADDRESS", help="Decode on this Dask scheduler's workers."),
 ]
 _LOADING = ("model", "exact", "device", "precision", "threads", "cluster")

@@ -22,7 +22,7 @@ _FLAGS = [
     click.option(
         "--output-dir",
         type=click.Path(file_okay=False, writable=True, path_type=Path),
-        help="Write STEM.FORMAT files here.  [default: print]",
+        help="Write files into this folder, such as talk.srt for talk.mp3.  [default: print]",
     ),
     click.option(
         "--output-format",
@@ -30,17 +30,22 @@ _FLAGS = [
         type=click.Choice([*FORMATS, "html"]),
         multiple=True,
         default=["txt"],
-        help="Repeat it for several. html is a page for listening and correcting.  [default: txt]",
+        help="Repeat the flag for several formats. html is a page for listening to the transcript "
+        "and correcting it.  [default: txt]",
     ),
-    click.option("--overwrite", is_flag=True, help="Redo what is done, and replace its files."),
-    click.option("--timestamps", is_flag=True, help="A time before each paragraph of txt."),
+    click.option(
+        "--overwrite",
+        is_flag=True,
+        help="Replace files in --output-dir. By default, finished recordings are skipped.",
+    ),
+    click.option("--timestamps", is_flag=True, help="Put a time before each paragraph of txt."),
     click.option(
         "--line-width",
         type=click.IntRange(LINE_WIDTHS[0], LINE_WIDTHS[-1]),
         default=LINE_WIDTH,
         show_default=True,
         metavar="N",
-        help="Characters in a line of subtitles.",
+        help="The most characters in a line of a subtitle.",
     ),
     click.option(
         "--max-lines",
@@ -48,7 +53,7 @@ _FLAGS = [
         default=MAX_LINES,
         show_default=True,
         metavar="N",
-        help="Lines in a cue of subtitles.",
+        help="The most lines in a subtitle.",
     ),
 ]
 

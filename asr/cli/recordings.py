@@ -28,7 +28,10 @@ def _seconds(context: click.Context, flag: click.Parameter, text: str | None) ->
 def part_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Add `start`, `end` and `track`, which choose a part of a recording."""
     start = click.option(
-        "--start", metavar="TIME", callback=_seconds, help="Seconds, MM:SS or HH:MM:SS."
+        "--start",
+        metavar="TIME",
+        callback=_seconds,
+        help="Where to start in the recording: seconds, MM:SS or HH:MM:SS.",
     )
     end = click.option(
         "--end", metavar="TIME", callback=_seconds, help="Where to stop, in the same form."
@@ -60,7 +63,8 @@ def find_sources(
         if os.path.isdir(argument):  # noqa: PTH112 (Path.is_dir can raise, and takes "" for ".")
             paths, problems = _search(Path(argument))
         elif not os.path.lexists(argument):
-            paths, problems = [], [f"{argument}: no such file"]
+            hint = "; URLs aren't fetched, so download it first" if "://" in argument else ""
+            paths, problems = [], [f"{argument}: no such file{hint}"]
         for problem in problems:
             note(problem)
         failed += len(problems)

@@ -22,20 +22,25 @@ _INPUT = click.Path(exists=True, path_type=Path)
     "--hypothesis-format",
     metavar="NAME",
     type=click.Choice(FORMATS, case_sensitive=False),
-    help="As --format, for a system's output.  [default: detected]",
+    help="The format of the hypotheses, named as for --format.  [default: detected]",
 )
 @click.option(
     "--text-format",
     type=click.Choice(TEXT_FORMATS),
-    help="The format of every text file: `ID TEXT`, `TEXT (ID)`, matched line by line, one "
-    "transcript, labelled turns, or TIMIT's.  [default: detected]",
+    help="The format of the text files on both sides. ids has `ID TEXT` lines, trn has "
+    "`TEXT (ID)` lines, lines matches them by line number, plain is one transcript, and turns is "
+    "one with speakers' labels.  [default: detected]",
 )
 @click.option(
     "--whole-recordings",
     is_flag=True,
     help="Score STM against CTM a recording at a time, not by segment as sclite does.",
 )
-@click.option("--language", metavar="CODE", help="Of the texts.  [default: from the references]")
+@click.option(
+    "--language",
+    metavar="CODE",
+    help="The language of the texts.  [default: guessed from the references]",
+)
 @click.option(
     "--task",
     type=click.Choice(["transcribe", "translate"]),
@@ -63,7 +68,9 @@ def score(
     task: str,
     further: tuple[Path, ...],
 ) -> None:
-    """Score any system's output, or compare two systems. Loads no model.
+    """Score any system's output, or compare two systems.
+
+    REFERENCES are the correct texts, and HYPOTHESES are what a system wrote. No model is loaded.
 
     Each argument is a test set, a transcript (text, STM, CTM, SRT, VTT, TextGrid, SegLST or
     JSON), a folder of transcripts, `ID TEXT` lines or a trn file. Texts are matched by id, or by

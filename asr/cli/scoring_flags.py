@@ -32,26 +32,27 @@ _FLAGS = [
         type=click.Choice(NORMALIZERS),
         default="default",
         show_default=True,
-        help="What doesn't count as an error. `whisper` compares with papers.",
+        help="The rules for which differences count as errors. Use whisper to compare with "
+        "published figures.",
     ),
     click.option(
         "--equivalences",
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        help="Phrases that count as the same, one group a line: `GP = family doctor`.",
+        help="A file of phrases that count as the same, in lines like `GP = family doctor`.",
     ),
     click.option(
         "--json",
         "json_path",
         metavar="FILE",
         type=click.Path(allow_dash=True, readable=False, path_type=Path),
-        help="Write the full result. With -, print it in place of the summary.",
+        help="Write the full result as JSON. With -, print it in place of the summary.",
     ),
     click.option(
         "--html",
         "html_path",
         metavar="FILE",
         type=click.Path(readable=False, path_type=Path),
-        help="Write it as one web page, which needs no network.",
+        help="Write the result as one web page, which needs no network.",
     ),
     click.option(
         "--limit", metavar="N", type=click.IntRange(min=1), help="Only the first N utterances."
@@ -60,12 +61,12 @@ _FLAGS = [
         "--format",
         metavar="NAME",
         type=click.Choice(FORMATS, case_sensitive=False),
-        help=f"Of the references: {', '.join(FORMATS)}.  [default: detected]",
+        help=f"The format of the references: {', '.join(FORMATS)}.  [default: detected]",
     ),
     click.option(
         "--split",
         metavar="NAME",
-        help="The part of a corpus, such as dev or test-clean, or `all`.  [default: test]",
+        help="The split of a corpus, such as dev or test-clean, or `all`.  [default: test]",
     ),
     click.option("--audio-column", metavar="NAME", help="A table's column of audio files."),
     click.option(
@@ -73,10 +74,10 @@ _FLAGS = [
         "text_columns",
         metavar="NAME",
         multiple=True,
-        help="Its column of references, or a TextGrid's tier. Repeatable.",
+        help="A table's column of references, or a TextGrid's tier. Repeatable.",
     ),
-    click.option("--id-column", metavar="NAME", help="Its column of utterance ids."),
-    click.option("--speaker-column", metavar="NAME", help="Its column of speakers."),
+    click.option("--id-column", metavar="NAME", help="A table's column of utterance ids."),
+    click.option("--speaker-column", metavar="NAME", help="A table's column of speakers."),
 ]
 _COLUMNS = ("audio_column", "text_columns", "id_column", "speaker_column")
 _LISTED = 10  # failures and warnings; the JSON has them all

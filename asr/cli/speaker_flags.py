@@ -25,8 +25,8 @@ def speaker_flags(command: Callable[..., None]) -> Callable[..., None]:
         "--speakers",
         metavar="auto|N|NAMES",
         callback=_checked,
-        help="Label who speaks: however many there are, N people, or names such as Ann,Ben in "
-        "the order of their first words.",
+        help="Label the speakers. Give auto to count them, their number, or names such as "
+        "Ann,Ben in the order in which they first speak.",
     )
     model = click.option(
         "--speaker-model",

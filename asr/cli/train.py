@@ -38,13 +38,20 @@ def _change(assignment: str) -> tuple[str, Any]:
     "--format",
     metavar="NAME",
     type=click.Choice(FORMATS, case_sensitive=False),
-    help="Of the training data, as data.format sets it.  [default: detected]",
+    help="The format of the training data. It replaces data.format.  [default: detected]",
 )
 @click.option(
-    "--split", metavar="NAME", help="The part to train on, as data.split sets it.  [default: train]"
+    "--split",
+    metavar="NAME",
+    help="The split of the corpus to train on. It replaces data.split.  [default: train]",
 )
 @click.option("--device", help="cpu, cuda or cuda:1.  [default: cuda if present]")
-@click.option("--threads", type=click.IntRange(min=1), help="[default: all cores]")
+@click.option(
+    "--threads",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="CPU threads to use.  [default: all cores]",
+)
 def train(
     config: Path,
     assignments: tuple[str, ...],
@@ -56,7 +63,7 @@ def train(
     """Fine-tune Canary or Whisper, or train an RNN from scratch.
 
     CONFIG is a TOML file, such as those in recipes/. The result is a folder that --model takes.
-    An interrupted run goes on where it stopped.
+    Run the same command again to resume an interrupted run.
     """
     from asr import training
 

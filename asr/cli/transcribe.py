@@ -18,11 +18,11 @@ from asr.transcripts.transcript import Transcript
 @click.command()
 @click.argument("audio", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False))
 @output_flags
-@click.option("--n-best", default=1, metavar="N", help="The N best distinct texts, with scores.")
+@click.option("--n-best", default=1, metavar="N", help="Show the N best texts, with their scores.")
 @click.option(
     "--channels",
     metavar="LABEL,LABEL",
-    help="Transcribe each channel apart, label it, and merge them by time.",
+    help="Transcribe each channel separately, as a speaker with this label.",
 )
 @part_flags
 @speaker_flags
@@ -38,7 +38,10 @@ def transcribe(
     speakers: str | None,
     speaker_model: Path | None,
 ) -> None:
-    """Transcribe audio or video: files, folders, or - for standard input."""
+    """Transcribe audio or video.
+
+    AUDIO is one or more files or folders, or - for standard input.
+    """
     sources, failed = find_sources(audio, start or 0.0, end, track)
     inputs = len(sources) + failed
     output = Output(writing, sources)

@@ -30,7 +30,7 @@ def _list_of(kind: type, option: str) -> Callable[[str], list[Any]]:
     type=_list_of(int, "beam_size"),
     default="1,2,5,10",
     show_default=True,
-    help="The widths to try.",
+    help="The beam widths to try.",
 )
 @click.option(
     "--alphas",
@@ -38,14 +38,17 @@ def _list_of(kind: type, option: str) -> Callable[[str], list[Any]]:
     type=_list_of(float, "alpha"),
     default="0,0.7,1",
     show_default=True,
-    help="The alphas to try with each.",
+    help="The alphas to try with each width.",
 )
 @scoring_flags
 @decoding_flags
 def tune(
     path: Path, beam_sizes: list[int], alphas: list[float], decoding: Decoding, scoring: Scoring
 ) -> None:
-    """Sweep beam width and alpha, and name the cheapest setting that is as good as the best."""
+    """Find the best beam width and alpha for a test set.
+
+    It tries every pair, and recommends the narrowest beam that is about as good as the best.
+    """
     test_set = scoring.read_test_set(path, decoding.task)
 
     from asr.diagnosis import tuning as library

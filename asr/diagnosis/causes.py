@@ -7,6 +7,7 @@ from asr.diagnosis.context import InContext
 from asr.diagnosis.lexicon import Lexicon, is_inflection, unmatched_words, words_of, zipf
 from asr.diagnosis.results import Cause, Error
 from asr.diagnosis.style import style_evidence
+from asr.text.languages import language_name
 from asr.text.words import Normalizer
 
 _NEIGHBOURS = 2  # words on each side, by which an error's place is found in another model's text
@@ -57,7 +58,8 @@ class CauseFinder:
         if self.searched and not self.translated and located.spoken not in (None, located.language):
             return (
                 "hearing",
-                f"The speech was taken for {located.spoken}; --language prevents that.",
+                f"The language was detected as {language_name(located.spoken)}. "
+                "Give --language to prevent that.",
             )
         if boundary:
             return "window", boundary

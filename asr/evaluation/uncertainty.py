@@ -26,7 +26,7 @@ Statistic = Callable[[np.ndarray], np.ndarray]  # sums of counts [n, k] -> their
 _POPULATIONS = {
     "speakers": "other speakers like these",
     "recordings": "other recordings like these",
-    "utterances": "more from the same speakers",
+    "utterances": "more speech from the same speakers",
     "blocks": "more of the same recording",
 }
 

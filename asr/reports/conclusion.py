@@ -7,7 +7,7 @@ from asr.diagnosis.results import Cause, Cure, Diagnosis
 from asr.reports.scores import counted, percent
 
 CAUSE_MEANINGS: dict[Cause, str] = {
-    "search": "better texts that the search missed",
+    "search": "places where the search missed a better text",
     "window": "words lost where the audio was cut",
     "style": "fillers, repeats and spellings that only one text has",
     "term": "names and rare words",

@@ -41,14 +41,15 @@ def intervals(uncertainty: Uncertainty, show: Callable[[float], str]) -> list[st
     if uncertainty.interval is None:
         return ["Too little data for an interval"]
     sample = f"{uncertainty.count:,} {uncertainty.unit}"
+    population = f"{uncertainty.generalizes_to} ({sample})"
     low, high = uncertainty.interval
-    lines = [f"95%: {show(low)} to {show(high)} for {uncertainty.generalizes_to} ({sample})"]
+    lines = [f"95% interval: {show(low)} to {show(high)} for {population}"]
     if high - low > _NO_INFORMATION:
-        lines = [f"Too little data to tell for {uncertainty.generalizes_to} ({sample})"]
+        lines = [f"Too little data to tell what to expect for {population}"]
     if uncertainty.within and uncertainty.count < _FEW:
         low, high = uncertainty.within
         if high - low <= _NO_INFORMATION:
-            lines.append(f"95%: {show(low)} to {show(high)} for these {sample} alone")
+            lines.append(f"95% interval: {show(low)} to {show(high)} for these {sample} alone")
     return lines
 
 

@@ -25,6 +25,13 @@ def language_code(text: str | None) -> str | None:
     return None
 
 
+def language_name(code: str | None) -> str:
+    """`German` for de, for messages."""
+    from langcodes import Language
+
+    return Language.get(code or "und").display_name()
+
+
 def is_placeholder(text: str | None) -> bool:
     """Whether the text says that the language isn't known, as `N/A` in a table does."""
     return (text or "").strip().lower() in (*_PLACEHOLDERS, *_NO_LANGUAGE)

@@ -145,3 +145,9 @@ def test_the_command_writes_again_once_the_text_has_changed(tiny, samples, tmp_p
     assert f'not spoken: "{ADDED}"' in run("--output-format=json", "--overwrite")
     assert asr.read_transcript("weather.json").text == f"{said} {ADDED}"
     assert json.loads((tmp_path / "weather.json").read_text())["unspoken"][0]["text"] == ADDED
+
+
+def test_swapped_arguments_are_explained(samples):
+    arguments = ["align", str(samples / "hello.txt"), str(samples / "hello.flac")]
+    result = CliRunner().invoke(cli, arguments)
+    assert (result.exit_code, "give the audio first" in result.stderr) == (2, True)

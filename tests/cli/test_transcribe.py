@@ -41,6 +41,11 @@ def test_json_has_openai_whispers_keys_and_repeats_exactly(run, samples):
     assert set(result["segments"][0]["words"][0]) >= {"word", "start", "end", "probability"}
 
 
+def test_a_url_is_refused_with_the_reason(run):
+    result = run("https://example.invalid/talk.mp3")
+    assert (result.exit_code, "download it first" in result.stderr) == (1, True)
+
+
 def test_bad_files_are_named_and_the_others_finished(run, tmp_path, samples):
     (tmp_path / "bad.m4a").write_text("not audio")
     good = samples / "weather.flac", samples / "library.flac"

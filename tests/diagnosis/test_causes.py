@@ -86,6 +86,7 @@ def test_a_search_fault_has_no_other_cause():
 def test_a_wrongly_detected_language_is_named():
     error = explained("il visite la ville", "il vizit la ville", "fr", spoken="ro")
     assert (error.cause, "--language" in error.evidence) == ("hearing", True)
+    assert "detected as Romanian" in error.evidence
     assert likeliest_language("elle visite la ville en septembre", ["en", "fr"]) == "fr"
     assert is_foreign("Jane visite l'Afrique en septembre", "en")
     assert not is_foreign("Gulls wheeled over the quay while the trawlers unloaded", "en")
