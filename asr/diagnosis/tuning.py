@@ -11,7 +11,7 @@ from typing import NamedTuple, Unpack
 from asr.alignment.placement import Edit, written_text
 from asr.datasets.test_sets import TestSet, as_test_set
 from asr.diagnosis.batch import EncodedBatch, WindowTask
-from asr.diagnosis.results import Fault, Trial, Tuning, choose
+from asr.diagnosis.results import Fault
 from asr.diagnosis.transcribing import (
     Transcribed,
     in_batches,
@@ -19,6 +19,7 @@ from asr.diagnosis.transcribing import (
     transcribe_set,
     with_text,
 )
+from asr.diagnosis.trials import Trial, Tuning, choose
 from asr.diagnosis.utterances import place_text
 from asr.errors import UsageError
 from asr.evaluation.metrics import rate

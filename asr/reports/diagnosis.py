@@ -12,14 +12,8 @@ from rich.table import Table
 from rich.text import Text
 
 from asr.audio import clock
-from asr.diagnosis.results import (
-    Diagnosis,
-    Error,
-    Example,
-    Tuning,
-    UtteranceDiagnosis,
-    WindowDiagnosis,
-)
+from asr.diagnosis.results import Diagnosis, Error, Example, UtteranceDiagnosis, WindowDiagnosis
+from asr.diagnosis.trials import Tuning
 from asr.errors import printable
 from asr.evaluation.uncertainty import Interval
 from asr.reports.conclusion import CAUSE_MEANINGS, conclusion, cure_outcome

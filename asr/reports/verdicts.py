@@ -1,6 +1,7 @@
 """A diagnosis in words. The terminal and the page say the same."""
 
-from asr.diagnosis.results import Diagnosis, Error, Fault, Pruned, Tuning
+from asr.diagnosis.results import Diagnosis, Error, Fault, Pruned
+from asr.diagnosis.trials import Tuning
 from asr.reports.scores import counted, percent
 
 _RULES = {

@@ -7,7 +7,7 @@ from rich.console import Console
 from scipy import stats
 
 import asr
-from asr.diagnosis.results import Trial, choose
+from asr.diagnosis.trials import Trial, choose
 from asr.evaluation.uncertainty import difference_uncertainty, group_rows, rate_uncertainty
 from asr.reports import comparison, scores
 from asr.reports.verdicts import recommendation

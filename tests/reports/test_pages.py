@@ -7,7 +7,8 @@ from click.testing import CliRunner
 import asr
 from asr.cli.main import cli
 from asr.cli.model_flags import Decoding
-from asr.diagnosis.results import Cure, Error, Trial, Tuning, UnknownWord
+from asr.diagnosis.results import Cure, Error, UnknownWord
+from asr.diagnosis.trials import Trial, Tuning
 from tests.reports.browsers import eventually
 from tests.reports.results import (
     RATE,

@@ -8,7 +8,8 @@ from urllib.parse import urlencode
 from jinja2 import Environment
 
 from asr.audio import clock
-from asr.diagnosis.results import Diagnosis, Tuning
+from asr.diagnosis.results import Diagnosis
+from asr.diagnosis.trials import Tuning
 from asr.errors import UsageError
 from asr.evaluation.comparison import Comparison
 from asr.evaluation.results import Evaluation

@@ -9,7 +9,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from asr.diagnosis.results import Tuning
+from asr.diagnosis.trials import Tuning
 
 _STYLE: dict[Any, Any] = {
     "axes.edgecolor": "#9aa3af",
