@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from asr.process import tune_process
     from asr.reports.html.page import write_html
     from asr.reports.html.review import render_review
+    from asr.server import create_app
     from asr.text.equivalences import with_equivalences
     from asr.training import train
     from asr.transcription.options import OptionArguments
@@ -42,6 +43,7 @@ else:
         "Word": "asr.transcripts.transcript",
         "align": "asr.alignment.aligning",
         "compare": "asr.evaluation.comparison",
+        "create_app": "asr.server",
         "diagnose": "asr.diagnosis.diagnosing",
         "diagnose_audio": "asr.diagnosis.diagnosing",
         "evaluate": "asr.evaluation.scoring",
@@ -83,6 +85,7 @@ __all__ = [
     "Word",
     "align",
     "compare",
+    "create_app",
     "diagnose",
     "diagnose_audio",
     "evaluate",

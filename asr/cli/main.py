@@ -15,6 +15,7 @@ from asr.cli.convert import convert
 from asr.cli.diagnose import diagnose
 from asr.cli.evaluate import evaluate
 from asr.cli.score import score
+from asr.cli.serve import serve
 from asr.cli.train import train
 from asr.cli.transcribe import transcribe
 from asr.cli.tune import tune
@@ -43,6 +44,7 @@ def cli() -> None:
 
 
 cli.add_command(transcribe)
+cli.add_command(serve)
 cli.add_command(align)
 cli.add_command(convert)
 cli.add_command(evaluate)
