@@ -46,7 +46,7 @@ def with_turns(entry: Entry, turns: Iterable[Turn]) -> Entry:
     """The entry with these turns as its text. Marks of ignored stretches are set apart."""
     spoken: list[Turn] = []
     ignored: list[Turn] = []
-    for turn in sorted(turns, key=lambda turn: turn.span[0]):
+    for turn in sorted(turns, key=lambda turn: turn.start or 0.0):
         (ignored if is_ignored(turn.text) else spoken).append(turn)
     speakers = {turn.speaker for turn in spoken if turn.text}
     return replace(

@@ -142,8 +142,10 @@ def _by_segment(reference: Entry, hypothesis: Entry | None) -> list[Pair]:
     # In single precision, as sclite has them: it decides for a word whose middle is on an end.
     ends = array("f", [span_of(group)[1] for group in groups])
     words: list[list[Turn]] = [[] for _ in groups]
+    last = len(groups) - 1
     for word in hypothesis.turns if hypothesis else ():
-        words[min(bisect_right(ends, sum(word.span) / 2), len(groups) - 1)].append(word)
+        start, end = word.span
+        words[bisect_right(ends, (start + end) / 2, hi=last)].append(word)
     pairs: list[Pair] = []
     for number, (group, own) in enumerate(zip(groups, words, strict=True)):
         if not all(is_ignored(turn.text) for turn in group):

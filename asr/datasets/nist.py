@@ -12,6 +12,7 @@ from asr.datasets.entries import Entry, Turn, recording_name
 from asr.datasets.reading import Reading
 
 _SEGMENT_LABEL = re.compile(r"^<[^\s<>]*>\s*")  # such as <o,f0,male>
+_CONFIDENCE = re.compile(r"[-+\d.,e]*|n/?a|<na>", re.IGNORECASE)
 _ALTERNATIVE_MARKS = {"<ALT_BEGIN>": "{", "<ALT>": "/", "<ALT_END>": "}"}
 
 _Row = tuple[str, str, Turn]  # its place, and its recording as written
@@ -37,18 +38,18 @@ def read_ctm(path: Path, reading: Reading) -> list[Entry]:
     alternatives: list[Turn] = []  # the marks and words of an open <ALT_BEGIN>
     for place, line in _lines(path, reading):
         cells = line.split()
-        if len(cells) < 5 or not re.fullmatch(r"[-+\d.,e]*|n/?a|<na>", "".join(cells[5:6]).lower()):
+        if len(cells) < 5 or (len(cells) > 5 and not _CONFIDENCE.fullmatch(cells[5])):
             reading.report(place, "a CTM line is `RECORDING CHANNEL START DURATION WORD`")
             continue
         if mark := _ALTERNATIVE_MARKS.get(cells[4].upper()):
             turn = Turn(mark)
         else:
-            start, duration = (reading.seconds(place, cell) for cell in cells[2:4])
+            start, duration = reading.seconds(place, cells[2]), reading.seconds(place, cells[3])
             if start is None or duration is None:
                 continue
             # Rounded, so that a word doesn't overlap the next by the error of the sum.
             end = round(start + max(duration, 0.0), 6)
-            turn = Turn(cells[4], start, end, "".join(cells[7:8]) or None, cells[1])
+            turn = Turn(cells[4], start, end, cells[7] if len(cells) > 7 else None, cells[1])
         if mark or alternatives:
             alternatives.append(turn)
             if mark != "}":
@@ -84,7 +85,7 @@ def read_seglst(path: Path, reading: Reading) -> list[Entry]:
 
 
 def _lines(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
-    return (each for each in reading.lines(path) if not each[1].startswith((";", "#")))
+    return (each for each in reading.lines(path) if each[1][0] not in ";#")
 
 
 def _entries(rows: list[_Row], path: Path) -> list[Entry]:

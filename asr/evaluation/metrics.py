@@ -130,10 +130,15 @@ class Output:
 
 
 def score_utterance(
-    reference: Reference, output: Output, normalizer: str, language: str | None
+    reference: Reference,
+    output: Output,
+    normalizer: str,
+    language: str | None,
+    sclite_weights: bool = False,
 ) -> UtteranceScore:
     normalize = get_normalizer(normalizer, language)
     lattice = read_reference(reference.reference, normalize)
+    lattice.sclite_weights |= sclite_weights
     scored = _score(lattice, output.text, normalize)
     oracle = None
     if output.alternatives:

@@ -38,13 +38,14 @@ def arrange(
     if reference.ignored and turns and all(turn.end is not None for turn in turns):
         turns, unplaced = without_ignored(turns, reference.ignored)
         hypothesis = join_texts([turn.text for turn in turns])
-    # One stream of words is already in the order that the system chose.
-    turns = [replace(turn, speaker=turn.speaker or "") for turn in turns]
     if unplaced or _has_overlap(reference.turns):
         own = sorted([*reference.turns, *unplaced], key=lambda turn: turn.span[0])
         said, hypothesis = _Arranger(normalizer, reference.id).run(own, hypothesis)
-    if _has_overlap(turns) and not unplaced:
-        hypothesis, _ = _Arranger(normalizer, reference.id).run(turns, said)
+    # One stream of words is already in the order that the system chose.
+    if not unplaced and len({(turn.channel, turn.speaker or "") for turn in turns}) > 1:
+        turns = [replace(turn, speaker=turn.speaker or "") for turn in turns]
+        if _has_overlap(turns):
+            hypothesis, _ = _Arranger(normalizer, reference.id).run(turns, said)
     return said, hypothesis
 
 

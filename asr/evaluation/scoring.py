@@ -222,13 +222,8 @@ def _score_all(
             speakers = score_speakers(reference, own or [Turn(output.text)], normalize)
         if len(reference.turns) > 1 or reference.ignored or len(own) > 1:
             said, text = arrange(reference, output.text, own, normalize)
-            reference, output = replace(reference, reference=said), replace(output, text=text)
-        if as_sclite:
-            # Any of its notation, even this empty alternative, has the aligner use its weights.
-            marked = replace(reference, reference=f"{reference.reference} {{@}}")
-            scored = score_utterance(marked, output, normalizer, language)
-            scored = replace(scored, reference=reference.reference)
-        else:
-            scored = score_utterance(reference, output, normalizer, language)
+            if (said, text) != (reference.reference, output.text):
+                reference, output = replace(reference, reference=said), replace(output, text=text)
+        scored = score_utterance(reference, output, normalizer, language, as_sclite)
         scores.append(replace(scored, speaker_counts=speakers) if speakers else scored)
     return tuple(scores)

@@ -54,7 +54,7 @@ class _Table:
         self, reference: Lattice, hypothesis: list[str], box: Box, matches: list[Box]
     ) -> None:
         self._reference = reference
-        error = 0 if reference.sources else _ERROR
+        error = 0 if reference.sclite_weights else _ERROR
         self._gap, self._substitution = _GAP + error, _SUBSTITUTION + error
         self._top, self._bottom, self._left, right = box
         self._written = hypothesis[self._left : right]

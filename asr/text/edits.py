@@ -1,7 +1,8 @@
 """The fewest edits between a reference and a hypothesis. Every count of words comes from here.
 
 Plain words are aligned by rapidfuzz, as jiwer aligns them. Only where the reference has
-alternatives, or a word's other reading is in the other text, does a slower search run.
+alternatives or needs sclite's weights, or a word's other reading is in the other text, does a
+slower search run.
 """
 
 from collections.abc import Iterator
@@ -35,10 +36,18 @@ def edit_steps(reference: Lattice, hypothesis: list[str], normalizer: Normalizer
         parts = [((run[0][1], run[-1][2], run[0][3], run[-1][4]), run) for run in runs]
     steps: list[Step] = []
     for box, plain in parts:
-        right = plain is not None and all(step[0] == "equal" for step in plain)
-        matches = [] if right else _matching_readings(words, hypothesis, box, normalizer)
-        steps += search(reference, hypothesis, box, matches) if plain is None or matches else plain
+        errors = None if plain is None else _count_errors(plain)
+        matches = [] if errors == 0 else _matching_readings(words, hypothesis, box, normalizer)
+        # One error costs less than any two under sclite's weights too.
+        if plain is None or matches or (reference.sclite_weights and errors not in (0, 1)):
+            steps += search(reference, hypothesis, box, matches)
+        else:
+            steps += plain
     return steps
+
+
+def _count_errors(steps: list[Step]) -> int:
+    return sum(max(step[2] - step[1], step[4] - step[3]) for step in steps if step[0] != "equal")
 
 
 def _plain_steps(reference: list[str], hypothesis: list[str]) -> list[Step]:

@@ -32,6 +32,8 @@ class Lattice:
     # The words of each first alternative and outside any, each with the node before it at which
     # the lattice can be cut in two, if there is one.
     first_path: list[tuple[int, int | None]] = field(default_factory=list)
+    # Whether edits have sclite's weights, as in any text with its notation. If not, the fewest win.
+    sclite_weights: bool = False
 
 
 def mark_sclite(text: str) -> str:
@@ -57,7 +59,7 @@ def read_reference(text: str, normalizer: Normalizer) -> Lattice:
     symbols = list(_symbols(text)) if "{" in text or "-)" in text else None
     if not symbols:
         return Lattice(normalizer.words(text))
-    lattice = Lattice([])
+    lattice = Lattice([], sclite_weights=True)
     words, path = lattice.words, lattice.first_path
     groups: list[list[int]] = []  # for each open brace: its first node, then where branches ended
 

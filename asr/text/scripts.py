@@ -19,6 +19,8 @@ def separator(before: str, after: str) -> str:
 
 def join_texts(texts: list[str]) -> str:
     texts = [text for text in texts if text]
+    if (spaced := " ".join(texts)).isascii():
+        return spaced
     return "".join(
         separator(before, text) + text for before, text in zip(["", *texts], texts, strict=False)
     )
