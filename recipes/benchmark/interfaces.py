@@ -4,6 +4,7 @@ clip      the folder's clip nearest to 5 s, as a whole process and on a loaded m
 widths    `transcribe` at widths 1, 5 and 100
 commands  `transcribe`, `evaluate` and `diagnose`
 files     `transcribe` on the folder, and on ten copies of it
+growth    each command at one and ten times the length, and the number of files (see growth.py)
 """
 
 import argparse
@@ -15,6 +16,7 @@ import timeit
 from pathlib import Path
 
 import soundfile
+from growth import measure_growth
 from processes import ASR, run
 from race import peer_command, peer_model
 
@@ -65,17 +67,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("measure", choices=["clip", "widths", "commands", "files"])
+    parser.add_argument("measure", choices=["clip", "widths", "commands", "files", "growth"])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--model", default="base")
+    parser.add_argument("--model", help="tiny for growth, and otherwise base")
+    parser.add_argument("--speaker-model", type=Path, help="for growth, in place of the download")
+    parser.add_argument("--seconds", type=float, default=60, help="of growth's smaller size")
     parser.add_argument("--language", default="en")
     arguments = parser.parse_args()
+    arguments.model = arguments.model or ("tiny" if arguments.measure == "growth" else "base")
     folder = arguments.folder.resolve()
     clips = sorted(folder.glob("*.flac"))
     flags = ["--model", arguments.model, "--language", arguments.language]
     writing = [*ASR, "transcribe", *flags, "--output-dir", "."]
 
     run([*writing, clips[0]])  # a warm-up
+    if arguments.measure == "growth":
+        measure_growth(clips, arguments.seconds, flags, arguments.speaker_model)
+        return
     print("| Work | Seconds | Times the first | Peak GB |\n|---|---|---|---|")
     if arguments.measure == "clip":
         nearest = min(clips, key=lambda path: abs(soundfile.info(path).duration - 5))

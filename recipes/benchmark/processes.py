@@ -15,14 +15,14 @@ ASR = [sys.executable, "-m", "asr"]
 Measured = tuple[float, float, dict[str, str]]  # seconds, peak resident gigabytes, texts by name
 
 
-def run(command: list[object]) -> Measured:
+def run(command: list[object], stdout: int = subprocess.DEVNULL) -> Measured:
     """Run in a new folder, so that it can't go on from an interrupted run. Paths are absolute.
 
     The texts are the .txt files that it leaves there.
     """
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=subprocess.DEVNULL)
+        process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=stdout)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         if status:
