@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from asr.alignment.aligning import Alignment, align
+    from asr.audio.microphone import Microphone
     from asr.audio.source import Source
+    from asr.audio.streams import Stream
     from asr.datasets.test_sets import read_test_set
     from asr.diagnosis.diagnosing import diagnose, diagnose_audio
     from asr.diagnosis.tuning import tune
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from asr.server import create_app
     from asr.text.equivalences import with_equivalences
     from asr.training import train
+    from asr.transcription.live import Listener
+    from asr.transcription.live_captions import Caption
     from asr.transcription.options import OptionArguments
     from asr.transcription.recognizer import Recognizer, load
     from asr.transcription.speakers.labelling import label_speakers
@@ -33,11 +37,15 @@ else:
         "Alternative": "asr.transcripts.transcript",
         "AsrError": "asr.errors",
         "AudioError": "asr.errors",
+        "Caption": "asr.transcription.live_captions",
         "Failure": "asr.transcripts.transcript",
+        "Listener": "asr.transcription.live",
+        "Microphone": "asr.audio.microphone",
         "OptionArguments": "asr.transcription.options",
         "Recognizer": "asr.transcription.recognizer",
         "Segment": "asr.transcripts.transcript",
         "Source": "asr.audio.source",
+        "Stream": "asr.audio.streams",
         "Transcript": "asr.transcripts.transcript",
         "UsageError": "asr.errors",
         "Word": "asr.transcripts.transcript",
@@ -75,11 +83,15 @@ __all__ = [
     "Alternative",
     "AsrError",
     "AudioError",
+    "Caption",
     "Failure",
+    "Listener",
+    "Microphone",
     "OptionArguments",
     "Recognizer",
     "Segment",
     "Source",
+    "Stream",
     "Transcript",
     "UsageError",
     "Word",

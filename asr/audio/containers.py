@@ -13,9 +13,7 @@ from asr.audio.parts import Part
 from asr.audio.shared_file import SharedFile
 from asr.errors import AudioError
 
-# FFmpeg gets an open file and no protocols: no name is taken for a URL, and a playlist can't make
-# it open anything else.
-_OPEN: dict[str, Any] = {"container_options": {"protocol_whitelist": "none"}}
+_OPEN: dict[str, Any] = {}
 if int(av.__version__.split(".")[0]) < 19:  # later versions never fail on a tag's encoding
     _OPEN["metadata_errors"] = "ignore"
 
@@ -66,12 +64,19 @@ class _PartReader:
         return data
 
 
+def open_reader(reader: Any, format: str | None = None, **options: str) -> Any:
+    """FFmpeg gets an open file and no protocols: no name is taken for a URL, and a playlist can't
+    make it open anything else."""
+    options["protocol_whitelist"] = "none"
+    return av.open(reader, "r", format, container_options=options, **_OPEN)
+
+
 @contextmanager
 def open_container(file: SharedFile, part: Part) -> Iterator[Any]:
     """If reading fails or is interrupted, FFmpeg sees an end, and the cause is raised here."""
     reader = _PartReader(file, part)
     try:
-        with av.open(reader, "r", **_OPEN) as container:
+        with open_reader(reader) as container:
             yield container
     except av.FFmpegError as error:
         raise AudioError(f"not a readable audio or video file ({error.strerror})") from error

@@ -215,7 +215,7 @@ class TrackDecoder:
         size = CHUNK_SECONDS * rate
         while (position := held_stop - self._fifo.samples) < stop:
             frame = self._fifo.read(min(size - position % size, stop - position))
-            yield Chunk(position, rate, _to_array(frame))
+            yield Chunk(position, rate, frame_samples(frame))
 
     def _flush(self, held_stop: int | None = None) -> Iterator[Chunk]:
         stop = self._timeline.position if held_stop is None else held_stop
@@ -233,7 +233,7 @@ class TrackDecoder:
             self.damage.append(Damage(UNREADABLE, end, end))
 
 
-def _to_array(frame: Any) -> np.ndarray:
+def frame_samples(frame: Any) -> np.ndarray:
     """[channels, samples]"""
     channels = frame.layout.nb_channels
     # PyAV has no arrays of 64-bit integers, and miscounts the planes of eight or more channels.

@@ -80,15 +80,19 @@ def to_float(chunk: Chunk, scale: float | None) -> tuple[np.ndarray, np.ndarray]
     return np.where(is_valid, floats, 0), np.flatnonzero(~is_valid.all(0))
 
 
-def mix_down(channels: np.ndarray) -> np.ndarray:
-    """The mean of [channels, samples], once any channel in opposite phase is turned over."""
+def mix_down(channels: np.ndarray, evidence: np.ndarray | None = None) -> np.ndarray:
+    """The mean of [channels, samples], once any channel in opposite phase is turned over.
+
+    Where they are too short to show their phase, it is judged on the longer `evidence`.
+    """
     if len(channels) == 1:
         return channels[0]
     # einsum stays on this thread, where a matrix product would wake all of BLAS's.
     channels = np.ascontiguousarray(channels)
-    energies = np.einsum("cs,cs->c", channels, channels)
+    evidence = channels if evidence is None else evidence
+    energies = np.einsum("cs,cs->c", evidence, evidence)
     loudest = energies.argmax()
-    products = np.einsum("cs,s->c", channels, channels[loudest])
+    products = np.einsum("cs,s->c", evidence, evidence[loudest])
     signs = np.where(products < -0.5 * np.sqrt(energies * energies[loudest]), -1, 1)
     # The first channel keeps its sign, so that the result doesn't flip from chunk to chunk.
     return np.einsum("c,cs->s", (signs * signs[0] / len(channels)).astype(np.float32), channels)
@@ -96,18 +100,31 @@ def mix_down(channels: np.ndarray) -> np.ndarray:
 
 def resample(chunks: Iterable[Chunk]) -> Iterator[Block]:
     """Mono chunks at any rates as blocks at 16 kHz, with the same gaps."""
-    run: _Run | None = None
+    resampler = Resampler()
     for chunk in chunks:
-        if run is not None and (chunk.position, chunk.rate) != (run.stop, run.rate):
-            yield from run.finish()
-            run = None
+        yield from resampler.add(chunk)
+    yield from resampler.finish()
+
+
+class Resampler:
+    """`resample`, for chunks that are pushed."""
+
+    def __init__(self) -> None:
+        self._run: _Run | None = None
+
+    def add(self, chunk: Chunk) -> Iterator[Block]:
+        if self._run and (chunk.position, chunk.rate) != (self._run.stop, self._run.rate):
+            yield from self.finish()
         if chunk.rate == SAMPLE_RATE:
             yield Block(chunk.position, chunk.samples)
         else:
-            run = run or _Run(chunk.position, chunk.rate)
-            yield from run.add(chunk.samples)
-    if run is not None:
-        yield from run.finish()
+            self._run = self._run or _Run(chunk.position, chunk.rate)
+            yield from self._run.add(chunk.samples)
+
+    def finish(self) -> Iterator[Block]:
+        run, self._run = self._run, None
+        if run is not None:
+            yield from run.finish()
 
 
 class _Run:

@@ -59,12 +59,8 @@ class Source:
             raise UsageError(f"channels are counted from 0, so there is none at {self.channel}")
         if self.track is not None and self.track < 1:
             raise UsageError(f"tracks are counted from 1, so there is no track {self.track}")
-        rate = self.sample_rate
-        if not (isinstance(rate, Real) and LOWEST_RATE <= rate <= HIGHEST_RATE):
-            raise UsageError(
-                f"sample_rate is in hertz, from {LOWEST_RATE:,} to {HIGHEST_RATE:,}, not {rate!r}"
-            )
-        object.__setattr__(self, "sample_rate", round(rate))
+        rate = checked_rate(self.sample_rate)
+        object.__setattr__(self, "sample_rate", rate)
         if rate != SAMPLE_RATE and isinstance(self.audio, Path | bytes | SharedFile):
             raise UsageError("sample_rate is only for arrays; a file states its own rate")
 
@@ -93,6 +89,14 @@ class Source:
 
     def __repr__(self) -> str:
         return f"Source({self.name!r}, start={self.start}, end={self.end})"
+
+
+def checked_rate(rate: float) -> int:
+    if not (isinstance(rate, Real) and LOWEST_RATE <= rate <= HIGHEST_RATE):
+        raise UsageError(
+            f"sample_rate is in hertz, from {LOWEST_RATE:,} to {HIGHEST_RATE:,}, not {rate!r}"
+        )
+    return round(rate)
 
 
 def _stored_form(audio: Any) -> Path | bytes | SharedFile | NDArray[Any]:

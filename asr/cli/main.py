@@ -14,6 +14,7 @@ from asr.cli.console import note, prepare_streams
 from asr.cli.convert import convert
 from asr.cli.diagnose import diagnose
 from asr.cli.evaluate import evaluate
+from asr.cli.listen import listen
 from asr.cli.score import score
 from asr.cli.serve import serve
 from asr.cli.train import train
@@ -45,6 +46,7 @@ def cli() -> None:
 
 cli.add_command(transcribe)
 cli.add_command(serve)
+cli.add_command(listen)
 cli.add_command(align)
 cli.add_command(convert)
 cli.add_command(evaluate)

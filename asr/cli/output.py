@@ -135,7 +135,7 @@ class Output:
             return False
 
         def text_of(transcript: Transcript, output_format: str, source_name: str) -> str:
-            return _render(transcript, output_format, name or source_name, audio, self._writing)
+            return render_with(transcript, output_format, name or source_name, audio, self._writing)
 
         if self._folder and job.outputs:
             try:
@@ -157,7 +157,7 @@ class Output:
             print(f"==> {printable(job.source.name)} <==")
 
 
-def _render(
+def render_with(
     transcript: Transcript, output_format: str, name: str, audio: Source | None, writing: Writing
 ) -> str:
     layout = {each: getattr(writing, each) for each in ("timestamps", "line_width", "max_lines")}

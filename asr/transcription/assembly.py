@@ -32,7 +32,7 @@ def assemble(
     """Each recording's result, from a pipeline's events."""
     builder = None
     for index, event in events:
-        builder = builder or _TranscriptBuilder(settings())
+        builder = builder or TranscriptBuilder(settings())
         for segment in builder.flush() if isinstance(event, Recording) else builder.add(event):
             if on_segment is not None:
                 on_segment(index, segment)
@@ -41,7 +41,9 @@ def assemble(
             builder = None
 
 
-class _TranscriptBuilder:
+class TranscriptBuilder:
+    """Takes one recording's windows in order."""
+
     def __init__(self, settings: dict[str, Any]) -> None:
         self._settings = settings
         self._sentences, self._write_symbols = Sentences(), SymbolWriter(settings["vocabulary"])
@@ -68,7 +70,9 @@ class _TranscriptBuilder:
         return self._take(before)
 
     def flush(self) -> list[Segment]:
-        return [*(self._take(self._last) if self._last else ()), *self._sentences.flush()]
+        """End the open segment, and return all that weren't final yet."""
+        last, self._last = self._last, None
+        return [*(self._take(last) if last else ()), *self._sentences.flush()]
 
     def result(self, recording: Recording) -> Transcript | Failure:
         segments = self._sentences.segments

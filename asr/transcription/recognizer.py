@@ -13,6 +13,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from asr.audio import SAMPLE_RATE
+from asr.audio.feed import Feed
 from asr.audio.reading import Block, probe
 from asr.audio.source import Audio, Source
 from asr.errors import AudioError, UsageError
@@ -26,6 +27,8 @@ from asr.transcription.cluster import ClusterWorkers
 from asr.transcription.engine import Engine
 from asr.transcription.journal import Journal
 from asr.transcription.labels import announced, by_channel, by_voice, check_labels
+from asr.transcription.live import Listener
+from asr.transcription.live_captions import Caption
 from asr.transcription.options import OptionArguments, Options, Progress
 from asr.transcription.pipeline import Pipeline, Recording
 from asr.transcription.results import DecodedWindow
@@ -175,6 +178,27 @@ class Recognizer:
         if labeller is None:
             return announced(by_channel(results, sources, channels), on_segment)
         return announced(by_voice(results, sources, labeller), on_segment)
+
+    def listen(
+        self,
+        audio: Feed | None = None,
+        *,
+        sample_rate: int | None = None,
+        on_caption: Callable[[Caption], None] | None = None,
+        on_note: Callable[[str], None] | None = None,
+        **options: Unpack[OptionArguments],
+    ) -> Listener:
+        """Caption a `Microphone` or a `Stream`, or else the samples that are pushed to the result.
+
+        `sample_rate` is that of pushed samples, if it isn't 16 kHz. `on_caption` gets each partial
+        and final caption, and `on_note` each warning, both on the listener's own thread.
+        """
+        checked, longest = self.check(**options), self._abilities.longest_window
+        pipeline = Pipeline(self.batcher, self._router(checked), longest)
+        recording = self._recording(0, Source(b"", label="live audio"), checked)
+        self.warm_up(checked)
+        settings = self.describe(checked)
+        return Listener(pipeline, recording, settings, audio, sample_rate, on_caption, on_note)
 
     def decode(
         self,

@@ -48,12 +48,23 @@ class Segmenter:
             self._position += skipped * FRAME
             self._append(silence[len(silence) // 2 :])
         self._append(samples)
-        return self._cut(self._shorten_pauses(ended=False), self._longest + _SHORTEST_REST)
+        self._buffer, settled = self._with_short_pauses(ended=False)
+        return self._cut(settled, self._longest + _SHORTEST_REST)
+
+    def peek(self) -> Window:
+        """The audio that is in no window yet, as if the recording ended here. It may be empty."""
+        return replace(self._with_short_pauses(ended=True)[0], seam=None)
+
+    def drop_before(self, frame: int) -> None:
+        """Leave the audio before this frame of the recording out of all later windows."""
+        frames = self._buffer.frames
+        self._buffer = self._buffer.part(int(np.searchsorted(frames, frame)), len(frames))
 
     def flush(self) -> list[Window]:
         """The remaining windows, at the end of the recording."""
         self._append(self._unframed[:0], whole_frames=False)
-        windows = self._cut(self._shorten_pauses(ended=True), self._longest)
+        self._buffer, settled = self._with_short_pauses(ended=True)
+        windows = self._cut(settled, self._longest)
         last, self._buffer = self._buffer, replace(self._buffer.part(0, 0), seam=None)
         return [*windows, last] if len(last.frames) else windows
 
@@ -72,11 +83,11 @@ class Segmenter:
             )
             self._next_frame += len(speech)
 
-    def _shorten_pauses(self, ended: bool) -> int:
-        """Drop the buffer's frames that are far from speech. Returns how many are there to stay."""
+    def _with_short_pauses(self, ended: bool) -> tuple[Window, int]:
+        """The buffer without the frames that are far from speech, and how many are sure to stay."""
         buffer = self._buffer
         if not self._only_speech or not len(buffer.frames):
-            return len(buffer.frames)
+            return buffer, len(buffer.frames)
         frames, spoken = buffer.frames, _spoken_frames(buffer)
         after = np.searchsorted(spoken, frames)
         earlier = np.append(-np.inf, spoken)[np.searchsorted(spoken, frames, "right")]
@@ -89,13 +100,13 @@ class Segmenter:
         if not ended:  # speech may yet begin among the latest frames
             recent = frames >= self._next_frame - 2 * _LONG_PAUSE
             kept, settled = kept | recent, int((kept & ~recent).sum())
-        self._buffer = replace(
+        shortened = replace(
             buffer,
             samples=buffer.samples[kept.repeat(FRAME)[: len(buffer.samples)]],
             speech=buffer.speech[kept],
             frames=frames[kept],
         )
-        return settled
+        return shortened, settled
 
     def _cut(self, settled: int, most_kept: int) -> list[Window]:
         """Cut windows off the buffer until at most `most_kept` of its settled frames are left."""
