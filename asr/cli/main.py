@@ -25,6 +25,11 @@ from asr.process import tune_process
 
 
 class _Commands(click.Group):
+    def add_command(self, command: click.Command, name: str | None = None) -> None:
+        # In the list of commands, click cuts a long first sentence off unless it is given this.
+        command.short_help = command.get_short_help_str(limit=200)
+        super().add_command(command, name)
+
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
