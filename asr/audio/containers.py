@@ -80,6 +80,9 @@ def open_container(file: SharedFile, part: Part) -> Iterator[Any]:
             yield container
     except av.FFmpegError as error:
         raise AudioError(f"not a readable audio or video file ({error.strerror})") from error
+    except GeneratorExit:  # nobody reads on, so a failure in reading ahead no longer matters
+        reader.error = None
+        raise
     finally:
         reader.finish()
         if reader.error is not None:
