@@ -15,6 +15,7 @@ from asr.transcription.lanes import Batch, Group, Lane, Request, plan_groups
 from asr.transcription.workers import Job, Turn, Workers
 
 SHORT_SECONDS = 60.0  # a run with no more audio than this is urgent
+_CLOCK_TICK = 0.02  # seconds by which a timer may seem early, on the coarsest clock
 _CLOSED = "the recognizer has been closed"
 
 
@@ -126,7 +127,7 @@ class Batcher:
             lane.running.remove(batch)
             gathering = lane.expect_more(batch, time.monotonic()) if lane is self._urgent else 0
         if gathering:
-            timer = threading.Timer(gathering, self._dispatch)
+            timer = threading.Timer(gathering + _CLOCK_TICK, self._dispatch)
             timer.daemon = True
             timer.start()
         for request, outcome in zip(batch.requests, outcomes, strict=True):

@@ -94,11 +94,17 @@ class Lane:
         return batch
 
     def expect_more(self, finished: Batch, now: float) -> float:
-        """Hold back the job's next batch until it is as large. Returns for how many seconds."""
-        if len(finished.groups) == 1:
+        """Hold back the job's next batch until it has one worker's share of the owners.
+
+        Returns for how many seconds.
+        """
+        free = {group.owner for group in (*finished.groups, *self.waiting)}
+        busy = {group.owner for batch in self.running for group in batch.groups}
+        count = min(len(free), len(free | busy) // self._slots)
+        if count < 2:
             return 0.0
         seconds = min(_GATHERING_SHARE * (now - finished.started), _LONGEST_GATHERING)
-        self._expected[finished.job] = len(finished.groups), now + seconds
+        self._expected[finished.job] = count, now + seconds
         return seconds
 
     def _gathers(self, job: Job) -> bool:

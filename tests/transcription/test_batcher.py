@@ -19,6 +19,7 @@ from asr.transcription.batcher import Batcher
 from asr.transcription.lanes import Group, Lane, Request
 from asr.transcription.options import Options
 from asr.transcription.workers import Job, thread_shares
+from tests.reports.browsers import eventually
 from tests.signals import EASY, clip, errors, said
 
 
@@ -101,12 +102,13 @@ def test_a_runs_batches_are_the_same_whenever_the_workers_finish(lengths, random
     assert batches(0) == batches(0.3) == batches(1)
 
 
-def test_single_items_go_at_once_and_gather_only_while_the_workers_are_busy():
+def test_single_items_go_at_once_and_gather_while_the_workers_are_busy():
     batcher = Batcher(workers := HeldWorkers())
     futures = [batcher.submit(JOB, item, 5) for item in range(16)]
     assert [(each.items, each.turn.alone) for each in workers.batches] == [([0], 1), ([1], 0)]
     workers.finish(0)
     workers.finish(1)
+    eventually(lambda: len(workers.batches), 4)  # the second waits a moment for more
     assert [each.items for each in workers.batches[2:]] == [[*range(2, 10)], [*range(10, 16)]]
     assert futures[1].result() == 1
 
