@@ -104,6 +104,11 @@ def serve(
         server.run([listener])
 
 
+for _flag in serve.params:
+    if isinstance(_flag, click.Option) and _flag.name == "task":
+        _flag.hidden = True  # the endpoint chooses it
+
+
 def _log_requests() -> None:
     handler, log = logging.StreamHandler(), logging.getLogger("asr.server")
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
