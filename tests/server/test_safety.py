@@ -9,7 +9,8 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import CancelledError, Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import islice
 
 import numpy as np
 import openai
@@ -19,6 +20,7 @@ import soundfile
 from click.testing import CliRunner
 
 import asr
+from asr.audio.reading import AudioStream
 from asr.cli.main import cli
 from asr.server.addresses import is_loopback
 from tests.reports.browsers import eventually
@@ -160,6 +162,18 @@ def test_a_client_that_leaves_stops_its_work(server, tiny, monkeypatch, stream):
         assert started.wait(120)
     assert isinstance(outcome.result(120), CancelledError)
     eventually(server.requests, 0)
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_an_upload_that_is_closed_while_it_is_read_ends_quietly():
+    for blocks_read in range(1, 4):
+        file = io.BytesIO(encoded(silence(31), "WAV"))
+        blocks = iter(AudioStream(asr.Source(file)))
+        next(blocks)
+        file.close()
+        with suppress(asr.AudioError):
+            assert len(list(islice(blocks, blocks_read))) == blocks_read
+        blocks.close()
 
 
 @contextmanager
