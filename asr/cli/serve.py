@@ -4,7 +4,10 @@ import gc
 import logging
 import os
 import signal
+import socket
 from pathlib import Path
+from types import FrameType
+from typing import Any
 
 import click
 
@@ -81,8 +84,6 @@ def serve(
     api_key = os.environ.get(KEY_VARIABLE) or None
     # Before the model loads, so that a port in use is reported at once. Early clients wait.
     with listen(host, port, has_key=api_key is not None) as listener:
-        import uvicorn
-
         note("Loading the model.")
         app = create_app(
             decoding.load(),
@@ -95,18 +96,34 @@ def serve(
         )
         gc.freeze()
         _log_requests()
-        # Its own log of requests would have their URLs, in which a client may put anything.
-        server = uvicorn.Server(uvicorn.Config(app, log_level="error", access_log=False, ws="none"))
-        # uvicorn finishes what is running, and then passes the signal on to this handler.
-        signal.signal(signal.SIGTERM, server.handle_exit)
-        url = url_of(listener)
-        note(f"Ready at {url} (OpenAI clients take {url}/v1 as their base URL).")
-        server.run([listener])
+        _run(app, listener)
 
 
 for _flag in serve.params:
     if isinstance(_flag, click.Option) and _flag.name == "task":
         _flag.hidden = True  # the endpoint chooses it
+
+
+def _run(app: Any, listener: socket.socket) -> None:
+    import uvicorn
+
+    class Server(uvicorn.Server):
+        def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+            if self.should_exit and sig == signal.SIGINT:
+                os._exit(128 + sig)  # uvicorn would print a traceback for each request
+            self.should_exit = True
+
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            if self.server_state.tasks:
+                note("Finishing the requests that are under way. Ctrl-C stops at once.")
+            await super().shutdown(sockets)
+
+    # Its own log of requests would have their URLs, in which a client may put anything.
+    server = Server(uvicorn.Config(app, log_level="error", access_log=False, ws="none"))
+    signal.signal(signal.SIGTERM, server.handle_exit)  # until uvicorn has set it itself
+    url = url_of(listener)
+    note(f"Ready at {url} (OpenAI clients take {url}/v1 as their base URL).")
+    server.run([listener])
 
 
 def _log_requests() -> None:

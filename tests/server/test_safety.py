@@ -209,7 +209,9 @@ def test_sigterm_finishes_what_is_running_and_nothing_private_is_left(tiny, tmp_
         assert errors(said("weather"), re.search(r'"text":"(.*?)"', answer)[1]) == 0
         log = process.stderr.read()
         assert process.wait() == 0
-    assert re.fullmatch(r"[-\d :]+ transcribe 200: [\d.]+ s of audio in [\d.]+ s\n", log)
+    assert re.fullmatch(
+        r"Finishing.*\n[-\d :]+ transcribe 200: [\d.]+ s of audio in [\d.]+ s\n", log
+    )
 
 
 def _targets(folder):
