@@ -53,15 +53,14 @@ class Terminal(PlainLines):
     def show(self, caption: Caption) -> None:
         from rich.text import Text
 
-        text = self._erase()
+        # Rows are broken here, so that their number is known. They leave room for a typed ^C.
+        columns, rows = shutil.get_terminal_size()
+        wrapped = Text(self._line(caption)).wrap(self._console, max(2, columns - 3))
+        text, lines = self._erase(), [line.plain.rstrip() for line in wrapped]
         if caption.type == "final":
-            text += self._line(caption) + "\n"
+            text += "\n".join(lines) + "\n"
         elif caption.text:
-            # Each row is broken here, short of the edge, so that their number is known. Rows that
-            # scroll off the top couldn't be erased, and Ctrl-C leaves two characters behind.
-            columns, rows = shutil.get_terminal_size()
-            wrapped = Text(self._line(caption)).wrap(self._console, max(2, columns - 3))
-            lines = [line.plain for line in wrapped][-max(1, rows - 1) :]
+            lines = lines[-max(1, rows - 1) :]  # rows that scroll off the top couldn't be erased
             text += _DIM + "\n".join(lines) + _NORMAL
             self._rows = len(lines)
         print(text, end="", flush=True)

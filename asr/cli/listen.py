@@ -163,19 +163,26 @@ class _Signals:
 
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
-        self.is_loading, self.is_urgent, self._has_come = True, False, False
+        self._first: float | None = None  # when it came
+        self.is_loading, self.is_urgent = True, False
 
     def __call__(self, number: int, frame: object) -> None:
-        self.is_urgent |= self._has_come and number == signal.SIGINT
-        if self.is_urgent and self.is_loading:
-            raise KeyboardInterrupt
-        if not self._has_come and (self.is_loading or self._feed.lag > 1):
-            with suppress(OSError):  # print can't be called while another print is interrupted
-                os.write(2, b"\nFinishing the audio that is waiting; Ctrl-C again leaves it out.\n")
-        self._has_come = True
+        if self._first is None:
+            self._first = time.monotonic()
+            self._end_audio()
+        # A program that started this one may pass on the same Ctrl-C, which then comes twice.
+        elif number == signal.SIGINT and time.monotonic() > self._first + _LAST_AUDIO_SECONDS:
+            self.is_urgent = True
+            if self.is_loading:
+                raise KeyboardInterrupt
+
+    def _end_audio(self) -> None:
         timer = threading.Timer(_LAST_AUDIO_SECONDS, self._feed.end)
         timer.daemon = True
         timer.start()
+        if self.is_loading or self._feed.lag > 1:
+            with suppress(OSError):  # print can't be called while another print is interrupted
+                os.write(2, b"\nFinishing the audio that is waiting; Ctrl-C again leaves it out.\n")
 
 
 @contextmanager

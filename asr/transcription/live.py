@@ -183,13 +183,12 @@ class Listener:
         if self._abandoned:
             return
         self._abandoned, captioner = True, self._captioner
-        captions = captioner.give_up()
+        self._deliver(captioner.give_up())
         if self._feed.seconds > captioner.decoded_until:
             times = clock(captioner.decoded_until), clock(self._feed.seconds)
             warning = "the audio from {} to {} was not transcribed".format(*times)
             self._recording.warnings.append(warning)
             self._warn(warning)
-        self._deliver(captions)
 
     def _warn(self, warning: str) -> None:
         self._on_note(f"warning: {warning}")
