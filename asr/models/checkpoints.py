@@ -67,12 +67,14 @@ class Checkpoint:
 
     def tensor(self, name: str) -> Tensor:
         """Mapped from its file: pages are read when touched, and stay until all users are gone."""
-        if name not in self._readers:
-            raise AsrError(f"{self.folder}: the checkpoint has no tensor {name}")
-        return self._readers[name].get_tensor(name)
+        return self._get(self._mapped, name)
+
+    def read(self, name: str) -> Tensor:
+        """A copy, which leaves no pages of the file in this process's memory."""
+        return self._get(self._unmapped, name)
 
     def names(self) -> list[str]:
-        return list(self._readers)
+        return list(self._mapped)
 
     def weight_names(self) -> list[str]:
         """The names of the files that hold the weights, whether they are present or not."""
@@ -119,10 +121,22 @@ class Checkpoint:
         tokenizer.add_special_tokens(sorted(added, key=added.__getitem__))  # numbered in order
         return tokenizer
 
+    def _get(self, readers: dict[str, Any], name: str) -> Tensor:
+        if name not in readers:
+            raise AsrError(f"{self.folder}: the checkpoint has no tensor {name}")
+        return readers[name].get_tensor(name)
+
     @cached_property
-    def _readers(self) -> dict[str, Any]:
+    def _mapped(self) -> dict[str, Any]:
+        return self._readers("mmap")
+
+    @cached_property
+    def _unmapped(self) -> dict[str, Any]:
+        return self._readers("pread")
+
+    def _readers(self, backend: str) -> dict[str, Any]:
         try:
-            readers = [safe_open(path, "pt") for path in self.weight_files()]
+            readers = [safe_open(path, "pt", backend=backend) for path in self.weight_files()]
         except (SafetensorError, OSError) as error:
             raise AsrError(
                 f"{self.folder}: the weights are damaged or can't be read ({error}). "
@@ -137,11 +151,6 @@ def find_checkpoint(name: str | Path) -> Checkpoint:
         return _open_folder(Path(name).expanduser())
     repository = Repository.parse(str(name))
     return _cached(repository) or _download(repository)
-
-
-def is_downloaded(name: str | Path) -> bool:
-    """Whether `find_checkpoint` has no need of the network for this name."""
-    return _is_local(name) or _cached(Repository.parse(str(name))) is not None
 
 
 def _is_local(name: str | Path) -> bool:

@@ -1,6 +1,9 @@
 """The FastConformer encoder, which Canary and Parakeet share."""
 
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +14,7 @@ from torch import Tensor
 from asr.audio import SAMPLE_RATE
 from asr.audio.features import HOP, normalized_log_mel
 from asr.errors import AsrError
+from asr.models.frame_merging import Runs
 from asr.models.interface import Encoding
 from asr.models.kernels import has_fast_bfloat16
 from asr.models.layers import layer_norm, sinusoids
@@ -29,7 +33,19 @@ _MOST_POSITIONS = round(LONGEST_WINDOW / FRAME_SECONDS) + 1
 # faster, and their activations fall out of the cache.
 _CPU_ROWS, _DEVICE_ROWS = 256, 8192
 _SUBSAMPLED_AT_ONCE = 32  # positions; the first convolution puts out 256 KB for each
+_MERGING_TOLERANCE = 0.25
 _SUPPORTED = {"subsampling_factor": _SUBSAMPLING, "hidden_act": "silu", "scale_input": False}
+
+
+@dataclass(frozen=True)
+class Merging:
+    """Where a family's encoder loses next to nothing if neighbouring frames share their work.
+
+    Each range is of blocks, as shares of the encoder's depth.
+    """
+
+    feed_forward: tuple[float, float] = (0, 0)  # for runs of similar frames
+    attention: tuple[float, float] = (0, 0)  # for every pair of frames
 
 
 class _Subsampling:
@@ -69,50 +85,59 @@ class _Subsampling:
 class _RelativeAttention:
     """Self-attention whose logits have a term for the distance between query and key."""
 
-    def __init__(self, weights: PreparedWeights, name: str) -> None:
+    def __init__(self, weights: PreparedWeights, name: str, stride: int) -> None:
+        """Its inputs will be `stride` frames apart."""
         precision = weights.precision
         fast = precision.name == "int8" and has_fast_bfloat16(precision.device)
         self._dtype = torch.bfloat16 if fast else precision.dtype
         self._projections = weights.linear(*(f"{name}.{part}_proj" for part in "qkv"))
         self._output = weights.linear(f"{name}.o_proj")
-        self._content_bias = weights.tensor(f"{name}.bias_u")[:, None]  # [heads, 1, head size]
-        self._distance_bias = weights.tensor(f"{name}.bias_v")[:, None]
+        # Each is [heads, 1, head size].
+        self._content_bias, self._distance_bias = (
+            weights.tensor(f"{name}.bias_{part}")[:, None].to(self._dtype) for part in "uv"
+        )
         heads, _, size = self._content_bias.shape
 
         def distance_keys() -> Tensor:
-            distances = torch.arange(_MOST_POSITIONS - 1, -_MOST_POSITIONS, -1)
+            farthest = -(-_MOST_POSITIONS // stride)
+            distances = torch.arange(farthest, -farthest - 1, -1) * stride
             embedded = sinusoids(distances, heads * size).transpose(1, 2).flatten(1)
             keys = embedded @ weights.read(f"{name}.relative_k_proj.weight").float().T
             return (keys * size**-0.5).view(-1, heads, size).transpose(0, 1).contiguous()
 
         # [heads, distances, head size]. They don't depend on the audio.
         if precision.name == "int8":
-            keys = weights.cached(f"{name}.distances", lambda: {"keys": distance_keys().half()})
+            key = f"{name}.distances-{stride}"
+            keys = weights.cached(key, lambda: {"keys": distance_keys().half()})
         else:
             keys = {"keys": distance_keys()}
         self._distance_keys = keys["keys"].to(precision.device, self._dtype)
 
     def __call__(self, states: Tensor, lengths: list[int]) -> Tensor:
-        windows = self._projections(states).split(lengths)
-        return self._output(torch.cat([self._attend(window) for window in windows]))
+        heads, _, size = self._content_bias.shape
+        projected = self._projections(states).view(len(states), 3, heads, size)
+        attended = states.new_empty(len(states), heads, size)
+        for window, result in zip(projected.split(lengths), attended.split(lengths), strict=True):
+            result.copy_(self._attend(window).transpose(0, 1))
+        return self._output(attended.flatten(1))
 
     def _attend(self, projected: Tensor) -> Tensor:
-        count, (heads, _, size) = len(projected), self._content_bias.shape
-        queries, keys, values = projected.view(count, 3, heads, size).permute(1, 2, 0, 3)
-        nearby = self._distance_keys[:, _MOST_POSITIONS - count : _MOST_POSITIONS + count - 1]
-        by_distance = (queries + self._distance_bias).to(self._dtype) @ nearby.mT
+        """[positions, 3, heads, head size] to [heads, positions, head size]."""
+        count, _, heads, size = projected.shape
+        queries, keys, values = projected.permute(1, 2, 0, 3).to(
+            self._dtype, memory_format=torch.contiguous_format
+        )
+        middle = self._distance_keys.shape[1] // 2
+        nearby = self._distance_keys[:, middle - count + 1 : middle + count].contiguous()
+        by_distance = (queries + self._distance_bias) @ nearby.mT
         # Query i and key j are at column count - 1 - i + j: each row starts one column earlier.
         columns = 2 * count - 1
         bias = by_distance.as_strided(
             (heads, count, count), (count * columns, columns - 1, 1), count - 1
         )
-        attended = F.scaled_dot_product_attention(
-            (queries + self._content_bias)[None],
-            keys[None],
-            values[None],
-            bias[None].to(keys.dtype).contiguous(),
-        )
-        return attended[0].transpose(0, 1).flatten(1)
+        # On a CPU, this is quicker than torch's own attention, which gains nothing from bfloat16.
+        logits = ((queries + self._content_bias).mul_(size**-0.5) @ keys.mT).add_(bias)
+        return logits.softmax(2) @ values
 
 
 class _Convolution:
@@ -157,9 +182,16 @@ class _FeedForward:
 
 
 class _Block:
-    def __init__(self, weights: PreparedWeights, name: str) -> None:
+    def __init__(
+        self, weights: PreparedWeights, name: str, index: int, depth: int, merging: Merging
+    ) -> None:
+        self._merges, self._pairs = (
+            first <= index / depth < stop
+            for first, stop in (merging.feed_forward, merging.attention)
+        )
+        self._is_odd = index % 2 == 1  # alternate blocks pair each frame with its other neighbour
         self._first = _FeedForward(weights, f"{name}.feed_forward1")
-        self._attention = _RelativeAttention(weights, f"{name}.self_attn")
+        self._attention = _RelativeAttention(weights, f"{name}.self_attn", 1 + self._pairs)
         self._convolution = _Convolution(weights, f"{name}.conv")
         self._second = _FeedForward(weights, f"{name}.feed_forward2")
         self._norms = [
@@ -170,11 +202,22 @@ class _Block:
     def __call__(self, states: Tensor, lengths: list[int]) -> Tensor:
         """`states` [rows, width] holds windows of these lengths, one after another."""
         first, attention, convolution, second, output = self._norms
-        states.add_(self._first(first(states)), alpha=0.5)
-        states.add_(self._attention(attention(states), lengths))
+        inputs = first(states)
+        apply: Callable[[Callable[[Tensor], Tensor], Tensor], Tensor] = operator.call
+        if self._merges:
+            apply = Runs.of_similar(inputs.split(lengths), _MERGING_TOLERANCE).apply
+        states.add_(apply(self._first, inputs), alpha=0.5)
+        states.add_(self._attend(attention(states), lengths))
         states.add_(self._convolution(convolution(states), lengths))
-        states.add_(self._second(second(states)), alpha=0.5)
+        states.add_(apply(self._second, second(states)), alpha=0.5)
         return output(states)
+
+    def _attend(self, inputs: Tensor, lengths: list[int]) -> Tensor:
+        if not self._pairs:
+            return self._attention(inputs, lengths)
+        halves = [(length + self._is_odd + 1) // 2 for length in lengths]
+        pairs = Runs.of_pairs(lengths, first_alone=self._is_odd)
+        return pairs.apply(partial(self._attention, lengths=halves), inputs)
 
 
 def plain_encoding(states: Tensor) -> Encoding:
@@ -183,15 +226,24 @@ def plain_encoding(states: Tensor) -> Encoding:
 
 
 class ConformerEncoder:
-    def __init__(self, weights: PreparedWeights, name: str, config: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        weights: PreparedWeights,
+        name: str,
+        config: dict[str, Any],
+        merging: Merging | None = None,
+    ) -> None:
         for key, value in _SUPPORTED.items():
             if config[key] != value:
                 raise AsrError(f"an encoder with {key} = {config[key]!r} is not supported")
         self._precision, self._bands = weights.precision, config["num_mel_bins"]
         self._subsampling = _Subsampling(weights, f"{name}.subsampling")
+        if merging is None or self._precision.device.type != "cpu":  # a GPU would gain little
+            merging = Merging()
+        depth = config["num_hidden_layers"]
         self._blocks = [
-            _Block(weights, f"{name}.layers.{index}")
-            for index in range(config["num_hidden_layers"])
+            _Block(weights, f"{name}.layers.{index}", index, depth, merging)
+            for index in range(depth)
         ]
 
     def __call__(self, windows: Sequence[np.ndarray]) -> list[Encoding]:

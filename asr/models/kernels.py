@@ -1,19 +1,26 @@
 """Fast x86 kernels. Every use of torch's private operators is in this file."""
 
+from __future__ import annotations
+
+import ctypes
 import logging
 import platform
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache, partial, reduce
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from xxhash import xxh3_64_hexdigest
 
 from asr.errors import first_line
 
 Linear = Callable[[Tensor], Tensor]
 
 ROW_TRAILER = 8  # bytes after each quantized row: its float32 scale and minimum
+_POINTWISE = (1, 1), (0, 0), (1, 1), 1  # strides, padding, dilations and groups
 _LOGIT_RANGE = 70  # nats above their mean; the logits of Whisper's encoders reach about 55
 
 
@@ -53,9 +60,13 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return has_packed_kernels(device) and _has_bfloat16_instructions()
 
 
+def _has_avx512() -> bool:
+    return torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
 def _has_bfloat16_instructions() -> bool:
     return (
-        torch.backends.cpu.get_cpu_capability() == "AVX512"
+        _has_avx512()
         and torch.cpu._is_avx512_bf16_supported()
         and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     )
@@ -124,8 +135,18 @@ def spread_outliers(rows: Tensor) -> Tensor:
     return _rotation()(rows.reshape(-1, 32)).view(rows.shape)
 
 
-def quantize_weight(weight: Tensor) -> dict[str, Tensor]:
-    """The arguments of `Int8Linear` for a weight [outputs, inputs], with a scale per output.
+class QuantizedWeight(NamedTuple):
+    levels: Tensor  # int8 [outputs, inputs + ROW_TRAILER]
+    scales: Tensor  # [outputs]
+    sums: Tensor  # [outputs], of each output's weights
+
+    def facts(self) -> dict[str, Tensor]:
+        """All but the levels themselves."""
+        return {"shape": torch.tensor(self.levels.shape), "scales": self.scales, "sums": self.sums}
+
+
+def quantize_weight(weight: Tensor) -> QuantizedWeight:
+    """A weight [outputs, inputs] in 8 bits, with a scale for each output.
 
     Without VNNI, CPUs add two neighbouring uint8 * int8 products in 16 bits, and saturate.
     Keeping the sum of each pair of weights within 128 rules that out, and costs less than the
@@ -136,41 +157,72 @@ def quantize_weight(weight: Tensor) -> dict[str, Tensor]:
     scales = torch.maximum(pairs, weight.abs().amax(1)).clamp(min=1e-12) / 127
     levels = (weight / scales[:, None]).round_()
     # Zero weights meet the trailer of each activation row, which then needs no copy to remove.
-    return {
-        "levels": F.pad(levels.to(torch.int8), (0, ROW_TRAILER)),
-        "scales": scales,
-        "sums": levels.sum(1) * scales,
-    }
+    padded = F.pad(levels.to(torch.int8), (0, ROW_TRAILER))
+    return QuantizedWeight(padded, scales, levels.sum(1) * scales)
 
 
-def _multiply_integers(levels: Tensor, scales: Tensor) -> Linear:
-    """uint8 [rows, inputs] times int8 `levels` [outputs, inputs], scaled to float32."""
-    onednn, zero_points = torch.ops.onednn, torch.zeros(len(scales), dtype=torch.long)
-    output = 1.0, 0, torch.float32, "none", (), ""
-    if torch.backends.cpu.get_cpu_capability() == "AVX512":
-        weight = onednn.qlinear_prepack(levels, None), scales, zero_points, None
-        return lambda rows: onednn.qlinear_pointwise.default(rows, 1.0, 0, *weight, *output)
+@dataclass(frozen=True)
+class PackedWeight:
+    """An int8 matrix in the order that oneDNN's kernels read it.
 
-    # With AVX2, oneDNN's matrix multiplication packs the weights anew at every call, which doubles
-    # the time of a decoding step. Its 1 x 1 convolution does the same sums, and keeps them packed.
-    geometry = (1, 1), (0, 0), (1, 1), 1  # strides, padding, dilations, groups
-    packed = onednn.qconv_prepack(levels[:, :, None, None], scales, 1.0, 0, *geometry, None)
-    arguments = 1.0, 0, packed, scales, zero_points, None, *geometry, *output
-    convolution, outputs = onednn.qconv_pointwise.default, len(scales)
+    With AVX2, oneDNN's matrix multiplication packs the weights anew at every call, which doubles
+    the time of a decoding step. Its 1 x 1 convolution does the same sums, and keeps them packed.
+    """
 
-    def convolve(rows: Tensor) -> Tensor:
-        count, size = rows.shape  # as one line of pixels, with its channels last
-        image = rows.as_strided((1, size, 1, count), (count * size, 1, count * size, size))
-        return convolution(image, *arguments).permute(0, 2, 3, 1).view(count, outputs)
+    opaque: Tensor
 
-    return convolve
+    @classmethod
+    def of(cls, levels: Tensor) -> PackedWeight:
+        if _has_avx512():
+            return cls(torch.ops.onednn.qlinear_prepack(levels, None))
+        kernel, scales = levels[:, :, None, None], torch.ones(len(levels))
+        return cls(torch.ops.onednn.qconv_prepack(kernel, scales, 1.0, 0, *_POINTWISE, None))
+
+    def layout(self) -> str:
+        """A name that is the same for two matrices if they can exchange their bytes."""
+        description = torch.ops.mkldnn._get_mkldnn_serialized_md(self.opaque)
+        return xxh3_64_hexdigest(torch.__version__.encode() + description.numpy().tobytes())
+
+    def to_bytes(self) -> Tensor:
+        return self._view().clone()
+
+    def with_bytes(self, content: Tensor) -> PackedWeight:
+        """Another matrix of this layout, from its `to_bytes`."""
+        other = PackedWeight(self.opaque.clone())
+        other._view().copy_(content)
+        return other
+
+    def multiplier(self, scales: Tensor) -> Linear:
+        """uint8 [rows, inputs] times this matrix, scaled to float32 [rows, outputs]."""
+        weight = self.opaque, scales, torch.zeros(len(scales), dtype=torch.long), None
+        output = 1.0, 0, torch.float32, "none", (), ""
+        if _has_avx512():
+            multiply = torch.ops.onednn.qlinear_pointwise.default
+            return lambda rows: multiply(rows, 1.0, 0, *weight, *output)
+        convolution = torch.ops.onednn.qconv_pointwise.default
+
+        def convolve(rows: Tensor) -> Tensor:
+            count, size = rows.shape  # as one line of pixels, with its channels last
+            image = rows.as_strided((1, size, 1, count), (count * size, 1, count * size, size))
+            convolved = convolution(image, 1.0, 0, *weight, *_POINTWISE, *output)
+            return convolved.permute(0, 2, 3, 1).view(count, -1)
+
+        return convolve
+
+    def _view(self) -> Tensor:
+        """Its memory as uint8, valid for as long as the matrix lives."""
+        memory = ctypes.c_uint8 * torch.ops.mkldnn._nbytes(self.opaque)
+        address = torch.ops.mkldnn.data_ptr(self.opaque)
+        return torch.frombuffer(memory.from_address(address), dtype=torch.uint8)
 
 
 class Int8Linear:
     """x @ weight.T + bias in 8-bit integers, from and to float32."""
 
-    def __init__(self, bias: Tensor | None, levels: Tensor, scales: Tensor, sums: Tensor) -> None:
-        self._multiply, self._sums = _multiply_integers(levels, scales.clone()), sums.clone()
+    def __init__(
+        self, weight: PackedWeight, scales: Tensor, sums: Tensor, bias: Tensor | None
+    ) -> None:
+        self._multiply, self._sums = weight.multiplier(scales.clone()), sums.clone()
         self._bias = torch.zeros_like(scales) if bias is None else bias.float()
 
     def __call__(self, inputs: Tensor) -> Tensor:
@@ -200,7 +252,10 @@ def _check_kernels() -> None:
     random = torch.Generator().manual_seed(0)
     inputs, weight = torch.randn(2, 32, 64, generator=random)
     bias, indices = weight[:, 0].clone(), torch.arange(len(weight), dtype=torch.int32)
-    rotated = Int8Linear(bias, **quantize_weight(spread_outliers(weight)))
+    levels, scales, totals = quantize_weight(spread_outliers(weight))
+    copied = PackedWeight.of(levels * 0).with_bytes(PackedWeight.of(levels).to_bytes())
+    copied.layout()
+    rotated = Int8Linear(copied, scales, totals, bias)
     sums = weighted_row_sums(quantize_rows(inputs), indices, indices[:1], bias)
     results = {
         "float32": (_packed_linear(weight, bias)(inputs), F.linear(inputs, weight, bias)),

@@ -1,6 +1,7 @@
 """A checkpoint's tensors, as the layers that a network is built from."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Protocol
 
 import torch
@@ -9,10 +10,17 @@ from torch import Tensor
 
 from asr.cache import cached_tensors
 from asr.models.checkpoints import Checkpoint
-from asr.models.kernels import Int8Linear, Linear, float_linear, quantize_weight, spread_outliers
+from asr.models.kernels import (
+    Int8Linear,
+    Linear,
+    PackedWeight,
+    float_linear,
+    quantize_weight,
+    spread_outliers,
+)
 from asr.models.precision import Precision
 
-_INT8_LAYOUT = 1  # names the cached weights; raise it with any change to how they are made
+_INT8_LAYOUT = 2  # names the cached weights; raise it with any change to how they are made
 
 
 class Weights(Protocol):
@@ -54,21 +62,21 @@ class PreparedWeights:
         self._checkpoint, self.precision = checkpoint, precision
         self._key = checkpoint.weights_key() if precision.name == "int8" else None
         self._names = frozenset(checkpoint.names())
+        self._packed: dict[tuple[int, ...], PackedWeight] = {}  # the latest of each shape
 
     def has(self, name: str) -> bool:
         return name in self._names
 
     def tensor(self, name: str) -> Tensor:
-        # A copy, or each small tensor would keep the pages around it in memory.
-        return self.read(name).to(self.precision.device, self.precision.dtype, copy=True)
+        return self.read(name).to(self.precision.device, self.precision.dtype)
 
     def table(self, name: str) -> Tensor:
         # Most rows are never looked up, and needn't be read from disk.
         return self._checkpoint.tensor(name).to(self.precision.device)
 
     def read(self, name: str) -> Tensor:
-        """As it is stored, through a mapping whose pages leave memory with the tensor."""
-        return Checkpoint(self._checkpoint.folder).tensor(name)
+        """As it is stored."""
+        return self._checkpoint.read(name)
 
     def linear(self, *layers: str, outliers: bool = False, quantize: bool = True) -> Linear:
         bias = fused_bias(self, layers)
@@ -96,10 +104,21 @@ class PreparedWeights:
         if self.precision.name != "int8" or not quantize:
             return float_linear(weight().to(self.precision.device, self.precision.dtype), bias)
         rotate = spread_outliers if outliers else torch.Tensor.float
-        quantized = self.cached(
-            name + "-rotated" * outliers, lambda: quantize_weight(rotate(weight().float()))
+        name += "-rotated" * outliers
+        quantized = cache(lambda: quantize_weight(rotate(weight().float())))
+        facts = self.cached(name, lambda: quantized().facts())
+        # Packing takes twenty times as long as copying, so each shape is packed once, and the other
+        # matrices are copies of that one, filled from the cache. The layout depends on the machine.
+        shape = tuple(facts["shape"].tolist())
+        if shape not in self._packed:
+            self._packed[shape] = PackedWeight.of(torch.zeros(shape, dtype=torch.int8))
+        similar = self._packed[shape]
+        stored = self.cached(
+            f"{name}-{similar.layout()}",
+            lambda: {"bytes": PackedWeight.of(quantized().levels).to_bytes()},
         )
-        multiply = Int8Linear(bias, **quantized)
+        self._packed[shape] = similar.with_bytes(stored["bytes"])
+        multiply = Int8Linear(self._packed[shape], facts["scales"], facts["sums"], bias)
         return lambda inputs: multiply(rotate(inputs))
 
     def cached(self, name: str, compute: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:

@@ -3,6 +3,7 @@ import torch
 
 from asr.models.kernels import (
     Int8Linear,
+    PackedWeight,
     attend_in_bfloat16,
     has_fast_bfloat16,
     has_packed_kernels,
@@ -13,12 +14,30 @@ from asr.models.kernels import (
 pytestmark = pytest.mark.skipif(not has_packed_kernels(torch.device("cpu")), reason="needs AVX2")
 
 
+def int8_linear(weight, bias=None):
+    levels, scales, sums = quantize_weight(weight)
+    return Int8Linear(PackedWeight.of(levels), scales, sums, bias)
+
+
+@pytest.mark.parametrize("shape", [(96, 136), (70, 72), (1030, 264)])
+def test_a_matrix_made_from_stored_bytes_multiplies_exactly(shape):
+    torch.manual_seed(0)
+    first, second = torch.randint(-60, 60, (2, *shape), dtype=torch.int8)
+    rows = torch.randint(0, 255, (9, shape[1]), dtype=torch.uint8)
+    similar = PackedWeight.of(first)
+    copied = similar.with_bytes(PackedWeight.of(second).to_bytes())
+    for packed, levels in ((copied, second), (similar, first)):
+        found = packed.multiplier(torch.ones(shape[0]))(rows)
+        assert torch.equal(found.long(), rows.long() @ levels.long().T)
+    assert copied.layout() == similar.layout() != PackedWeight.of(first[:32]).layout()
+
+
 @pytest.mark.parametrize("rows", [1, 7, 300])
 def test_int8_product_is_close_and_ignores_the_other_rows(rows):
     torch.manual_seed(rows)
     weight, bias = torch.randn(96, 128), torch.randn(96)
     inputs = (torch.randn(rows, 128) + 1) * torch.logspace(0, 3, rows)[:, None]
-    linear, expected = Int8Linear(bias, **quantize_weight(weight)), inputs @ weight.T + bias
+    linear, expected = int8_linear(weight, bias), inputs @ weight.T + bias
     assert ((linear(inputs) - expected).norm(dim=1) / expected.norm(dim=1)).max() < 0.02
     assert torch.allclose(linear(inputs)[:1], linear(inputs[:1]), rtol=1e-5, atol=1e-4)
 
@@ -26,7 +45,7 @@ def test_int8_product_is_close_and_ignores_the_other_rows(rows):
 def test_largest_products_do_not_saturate():
     inputs, weight = torch.ones(4, 128), torch.ones(16, 128)
     inputs[:, 0] = 0
-    found = Int8Linear(None, **quantize_weight(weight))(inputs)
+    found = int8_linear(weight)(inputs)
     assert torch.allclose(found, inputs @ weight.T, rtol=0.01)
 
 
