@@ -49,6 +49,7 @@ def transcribe(
         labels = [label.strip() for label in channels.split(",")] if channels else []
         if "rttm" in writing.formats and not labels:
             speakers = speakers or "auto"
+        shows_times = writing.timestamps or set(writing.formats) != {"txt"}
         recognizer = decoding.load()
         with progress_bar("Transcribing") as progress:
             results = recognizer.transcribe_many(
@@ -59,6 +60,7 @@ def transcribe(
                 resume=repr((Path.cwd(), audio)),
                 progress=progress,
                 on_segment=output.segment if decoding.options["n_best"] == 1 else None,
+                refine_times=bool(shows_times or labels or speakers),
                 **decoding.options,
             )
             for job, result in zip(jobs, results, strict=True):

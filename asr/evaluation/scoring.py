@@ -42,6 +42,7 @@ def evaluate(
     **options: Unpack[OptionArguments],
 ) -> Evaluation:
     """Transcribe a test set and score it. With `speakers`, their labels are scored too."""
+    options.setdefault("refine_times", speakers is not None)  # only speakers depend on times
     checked = recognizer.check(**options)
     get_normalizer(normalizer)  # a wrong name is refused before the work
     test_set = as_test_set(test_set, checked.task, format, split)

@@ -20,14 +20,15 @@ class Encoding:
     frames: int  # how many the audio itself has, without padding
     bias: Tensor  # [positions], added to the attention logits of each position
     places: Tensor | None = None  # [frames], each one's position, unless they are the first ones
-    auxiliary: "Encoding | None" = None  # of a second model that the family relies on
+    # For a family that times its words with the aligner: the audio, and the aligner's own encoding
+    # of it if that is at hand already.
+    samples: np.ndarray | None = None
+    for_aligner: "Encoding | None" = None
 
     def to(self, device: torch.device | str) -> "Encoding":
+        """A copy for decoding and scoring, without what only the aligner needs."""
         places = None if self.places is None else self.places.to(device)
-        auxiliary = self.auxiliary and self.auxiliary.to(device)
-        return Encoding(
-            self.states.to(device), self.frames, self.bias.to(device), places, auxiliary
-        )
+        return Encoding(self.states.to(device), self.frames, self.bias.to(device), places)
 
 
 class Span(NamedTuple):
@@ -53,14 +54,21 @@ class SpeechDecoder(StepDecoder, Protocol):
     def token_times(self, item: int, hypothesis: Hypothesis) -> TokenTimes:
         """For a hypothesis of at least one token that was found or scored with this decoder."""
 
+    def rough_token_times(self, item: int, hypothesis: Hypothesis) -> TokenTimes:
+        """The same, less precisely where that saves time. The `sources` don't differ."""
+
+
+Timer = Callable[[int, Hypothesis], TokenTimes]
+
 
 class TimedDecoder:
     """A decoder, put together with its family's way of timing tokens."""
 
     def __init__(
-        self, decoder: StepDecoder, token_times: Callable[[int, Hypothesis], TokenTimes]
+        self, decoder: StepDecoder, times: Timer, rough_times: Timer | None = None
     ) -> None:
-        self.advance, self.select, self.token_times = decoder.advance, decoder.select, token_times
+        self.advance, self.select = decoder.advance, decoder.select
+        self.token_times, self.rough_token_times = times, rough_times or times
 
 
 class Memory(Protocol):

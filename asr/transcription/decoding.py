@@ -62,7 +62,6 @@ class _Decoder:
     def __init__(self, engine: Engine, options: Options, keep_encodings: bool) -> None:
         self._engine, self._options, self._keep_encodings = engine, options, keep_encodings
         self._tokenizer = engine.model.tokenizer
-        self._seams: dict[float, Window] = {}  # by the start of the window that follows
 
     def __call__(self, windows: Sequence[Window]) -> list[Attempt]:
         attempts = []
@@ -87,16 +86,13 @@ class _Decoder:
         attempts = []
         trees = record.trees()
         for item, (window, hypotheses) in enumerate(zip(windows, found, strict=True)):
-            if window.seam is not None:
-                self._seams[window.start] = replace(window.seam, languages=window.languages)
             blank = replace(
                 DecodedWindow.blank(window),
                 model=self._engine.name,
                 language=languages[item],
+                seam_audio=window.seam,
                 search_work=int(counter.prefixes[item]),
-                encoding=replace(encodings[item], auxiliary=None).to("cpu")
-                if self._keep_encodings
-                else None,
+                encoding=encodings[item].to("cpu") if self._keep_encodings else None,
             )
             attempts.append(
                 self._attempt(
@@ -107,15 +103,21 @@ class _Decoder:
 
     def with_seams(self, results: list[list[DecodedWindow]]) -> list[list[DecodedWindow]]:
         """Decode the audio around each cut that may be inside a sentence."""
-        starts = {window.start for each in results for window in each if window.words}
-        seams = {start: seam for start, seam in self._seams.items() if start in starts}
-        heard = dict(zip(seams, self(list(seams.values())), strict=True))
+        cut = [window for each in results for window in each if window.words and window.seam_audio]
+        seams = [window.seam_audio for window in cut if window.seam_audio]
+        lengths, texts = [seam.seconds for seam in seams], []
+        for batch in self._engine.batches(lengths, self._options):
+            _, memory = self._engine.encode(seams[batch])
+            decoder = memory.decoder([each.language for each in cut[batch]], self._options.task)
+            found = self._engine.search(decoder, lengths[batch], self._options)
+            texts += [self._tokenizer.decode(each[0].tokens[:-1]).strip() for each in found]
+        heard = iter(texts)
 
         def with_seam(window: DecodedWindow) -> DecodedWindow:
-            if (seam := heard.get(window.start)) is None:
-                return window
-            again = window.redecoded_seconds + seam.window.seconds
-            return replace(window, seam=seam.result.text, redecoded_seconds=again)
+            if not (window.words and window.seam_audio):
+                return replace(window, seam_audio=None)
+            again = window.redecoded_seconds + window.seam_audio.seconds
+            return replace(window, seam=next(heard), seam_audio=None, redecoded_seconds=again)
 
         return [list(map(with_seam, each)) for each in results]
 
@@ -139,7 +141,8 @@ class _Decoder:
             text = self._tokenizer.decode(hypothesis.tokens[:-1]).strip()
             texts.setdefault(text, Alternative(text, hypothesis.score, hypothesis.logprob))
         wanted = self._options.n_best
-        times = decoder.token_times(item, best)
+        refine = self._options.refine_times
+        times = (decoder.token_times if refine else decoder.rough_token_times)(item, best)
         words = time_words(window, pieces, best.logprobs, times)
         rivals = list(find_rivals(tree, best.tokens, self._tokenizer.pieces))
         words = with_confidence(words, pieces, best.logprobs, rivals, self._engine.model.error_bias)

@@ -19,8 +19,11 @@ def detect_languages(
     engine: Engine, windows: Sequence[Window], options: Options
 ) -> list[list[Stretch]]:
     """A job for workers: each window's stretches, for a model that is not to write the text."""
-    _, memory = engine.encode(windows)
+    encodings, memory = engine.encode(windows)
     found = find_stretches(engine, memory, windows, options)
+    for stretches, encoding in zip(found, encodings, strict=True):
+        if len(stretches) == 1:
+            stretches[0] = replace(stretches[0], detector_encoding=encoding.to("cpu"))
     return [
         stretches if may_be_speech(window, no_speech) else [replace(s, weight=0) for s in stretches]
         for window, stretches, no_speech in zip(windows, found, memory.no_speech(()), strict=True)

@@ -40,6 +40,10 @@ class Engine:
 
     def encode(self, windows: Sequence[Window]) -> tuple[list[Encoding], Memory]:
         encodings = self.model.encode([window.audible() for window in windows])
+        encodings = [
+            replace(encoding, for_aligner=window.detector_encoding)
+            for encoding, window in zip(encodings, windows, strict=True)
+        ]
         if len(windows) > 1:  # the encoder leaves holes as large as all that the search needs
             return_free_memory()
         return encodings, self.model.attend(encodings)

@@ -61,7 +61,8 @@ class Journal:
         return None
 
     def add(self, key: bytes, stretches: Sequence[Stretch]) -> None:
-        entry = key + b" " + json.dumps([asdict(each) for each in stretches]).encode()
+        plain = [asdict(replace(each, detector_encoding=None)) for each in stretches]
+        entry = key + b" " + json.dumps(plain).encode()
         with self._lock, suppress(OSError):
             if self._file is not None:
                 # The first line break ends any line that a killed run left unfinished.

@@ -27,6 +27,7 @@ class OptionArguments(TypedDict, total=False):
     vocabulary: Iterable[str]
     n_best: int
     speech_detection: bool
+    refine_times: bool
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Options:
     vocabulary: tuple[str, ...] = ()
     n_best: int = 1
     speech_detection: bool = True
+    refine_times: bool = True  # Parakeet's word times are rougher without, and it is faster
 
     @classmethod
     def from_arguments(cls, arguments: Mapping[str, Any]) -> Options:

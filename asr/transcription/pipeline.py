@@ -188,7 +188,8 @@ class Pipeline:
         if not stretch.windows:
             heard = any(each.weight for each in (stretch, *neighbours))
             job = self.router.decoding_job(scores if heard else {})
-            return _Item(item.recording, replace(window, languages=scores), job)
+            window = replace(window, languages=scores, detector_encoding=stretch.detector_encoding)
+            return _Item(item.recording, window, job)
         if len(scores) > 1 and (language := likeliest(scores)) != stretch.windows[0].language:
             known = {language: 0.0}
             job = self.router.decoding_job(known)

@@ -50,6 +50,7 @@ class DecodedWindow:
     alternatives: tuple[Alternative, ...] = (Alternative("", 0, 0),)  # distinct texts, best first
     problems: tuple[Problem, ...] = ()
     seam: str | None = None  # the text of `Window.seam`
+    seam_audio: Window | None = field(default=None, compare=False, repr=False)  # until it has one
     # Its first word is one that has no capital inside a sentence.
     opens_with_common_word: bool = False
     redecoded_seconds: float = 0.0  # of audio that was decoded again for it
@@ -77,3 +78,5 @@ class Stretch:
     languages: dict[str, float]  # their probabilities, as the model heard this stretch alone
     weight: float  # from 0 to 1: how much speech those rest on
     windows: tuple[DecodedWindow, ...] = ()  # once it has been decoded, as it was finally cut
+    # For `Window.detector_encoding`, where the stretch is a whole window.
+    detector_encoding: Encoding | None = field(default=None, compare=False, repr=False)

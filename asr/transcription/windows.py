@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from asr.audio import SAMPLE_RATE
 from asr.audio.speech import FRAME, FRAME_SECONDS, frame_levels
+
+if TYPE_CHECKING:
+    from asr.models.interface import Encoding
 
 # Probabilities of speech, from the detector.
 POSSIBLE, LIKELY, CLEAR = 0.25, 0.5, 0.8
@@ -41,6 +45,8 @@ class Window:
     seam: Window | None = None
     # Log-probabilities of the languages that it may be in. None leaves that to the model.
     languages: Mapping[str, float] | None = None
+    # The model that detected those also times words, and needn't encode the window again.
+    detector_encoding: Encoding | None = None
 
     @property
     def seconds(self) -> float:
@@ -88,6 +94,7 @@ class Window:
             speech=self.speech[first:stop],
             frames=self.frames[first:stop],
             seam=None if first else self.seam,
+            detector_encoding=None,
         )
 
     def split(self, cut: int) -> tuple[Window, Window]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from asr.models.aligner import Aligner, AlignerMemory
+from asr.models.aligner import Aligner, AlignerMemory, with_samples
 from asr.models.attention_decoder import AttentionDecoder, DecoderParts
 from asr.models.checkpoints import Checkpoint
 from asr.models.conformer import FRAME_SECONDS, LANGUAGES, LONGEST_WINDOW, ConformerEncoder, Merging
@@ -90,7 +90,7 @@ class Canary:
         return self.parts.batch_limit(int(seconds / FRAME_SECONDS) + 1)
 
     def encode(self, windows: Sequence[np.ndarray]) -> list[Encoding]:
-        return self.aligner.add_to(self.encoder(windows), windows)
+        return with_samples(self.encoder(windows), windows)
 
     def attend(self, encodings: Sequence[Encoding]) -> "CanaryMemory":
         return CanaryMemory(self, encodings)

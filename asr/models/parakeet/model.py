@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from asr.models.aligner import Aligner, AlignerMemory
+from asr.models.aligner import Aligner, AlignerMemory, with_samples
 from asr.models.checkpoints import Checkpoint
 from asr.models.conformer import FRAME_SECONDS, LANGUAGES, LONGEST_WINDOW, ConformerEncoder, Merging
 from asr.models.interface import Encoding, Span, SpeechDecoder, TimedDecoder, TokenTimes
@@ -19,7 +19,7 @@ from asr.search import LOOP_TOKENS, Hypothesis, Objective
 _MAX_TOKENS = 400
 _MERGING = Merging(feed_forward=(0.3, 0.67), attention=(0.33, 0.83))
 _MOST_CORRECTION = 0.2  # seconds by which the aligner may move a time; it is weak in some languages
-_LEAST_MASS, _BAND = 1e-3, 5
+_LEAST_MASS, _BAND = 5e-3, 4
 # Exact decoding follows all the mass that a float32 probability can hold.
 _EXACT_LEAST_MASS, _EXACT_BAND = float(np.finfo(np.float32).tiny), 24
 
@@ -56,7 +56,7 @@ class Parakeet:
         return self._precision.batch_limit(8 * self._width * (seconds / FRAME_SECONDS + 1))
 
     def encode(self, windows: Sequence[np.ndarray]) -> list[Encoding]:
-        return self.aligner.add_to(self._encoder(windows), windows)
+        return with_samples(self._encoder(windows), windows)
 
     def attend(self, encodings: Sequence[Encoding]) -> "ParakeetMemory":
         return ParakeetMemory(self, encodings)
@@ -93,7 +93,7 @@ class ParakeetMemory:
             )
             return TokenTimes(starts, ends, peaks.clip(starts, ends), own.sources)
 
-        return TimedDecoder(decoder, token_times)
+        return TimedDecoder(decoder, token_times, decoder.token_times)
 
 
 load = Parakeet

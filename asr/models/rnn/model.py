@@ -139,6 +139,8 @@ class RnnDecoder:
         attention = weights[:, : self._memory.frames[item]].float().cpu().numpy()
         return times_from_attention(attention, self._memory.model.frame_seconds)
 
+    rough_token_times = token_times
+
     def _product(self, rows: Tensor, matrices: Tensor) -> Tensor:
         """As weighted sums of a table's lines, so that no window's matrix is copied for a beam."""
         lines = matrices.shape[1]
