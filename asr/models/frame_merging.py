@@ -42,7 +42,7 @@ class Runs:
 
 
 def _scatters(states: Tensor) -> np.ndarray:
-    """[frames, sizes]: the squared distances from their mean of the frames in the run that ends here.
+    """[frames, sizes]: for the run that ends here, the squared distances from its mean.
 
     The unit is the window's variance. A run that would begin before the window gets infinity.
     """

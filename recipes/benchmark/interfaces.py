@@ -1,6 +1,7 @@
 """Time the interfaces and sizes that race.py leaves out, on a folder of NAME.flac and NAME.txt.
 
 clip      the folder's clip nearest to 5 s, as a whole process and on a loaded model
+n-best    the same clip with a long N-best list, and with the widest beam
 widths    `transcribe` at widths 1, 5 and 100
 commands  `transcribe`, `evaluate` and `diagnose`
 files     `transcribe` on the folder, and on ten copies of it
@@ -15,6 +16,7 @@ import time
 import timeit
 from pathlib import Path
 
+import peer
 import soundfile
 from growth import measure_growth
 from processes import ASR, run
@@ -36,11 +38,12 @@ def compare(commands: dict[str, list[object]], repeats: int = 1) -> None:
         show(name, seconds, medians[0][0], gigabytes)
 
 
-def one_clip(path: Path, model: str, language: str) -> None:
+def one_clip(path: Path, model: str, language: str, onnx_folder: str | None) -> None:
+    name, mode = ("onnx-asr", "onnx-asr") if onnx_folder else ("faster-whisper", "clips")
     flags = [path, "--language", language, "--output-dir", "."]
     commands = {
         "asr, whole process": [*ASR, "transcribe", "--model", model, *flags],
-        "faster-whisper, whole process": [*peer_command(model, "clips"), *flags],
+        f"{name}, whole process": [*peer_command(onnx_folder or model, mode), *flags],
     }
     compare(commands, REPEATS)
 
@@ -48,12 +51,14 @@ def one_clip(path: Path, model: str, language: str) -> None:
     import asr
 
     asr.tune_process()
-    import peer
-
-    recognizer, other = asr.load(model), peer.load(peer_model(model), "clips")
+    recognizer = asr.load(model)
+    other = peer.load(peer_model(onnx_folder or model, mode), mode, 5, language)
     calls = {
         "asr": lambda: recognizer.transcribe(path, language=language),
-        "faster-whisper": lambda: peer.transcribe(other, path, "clips", 5, language),
+        "asr without refine_times": lambda: recognizer.transcribe(
+            path, language=language, refine_times=False
+        ),
+        name: lambda: other(peer.read(path)),
     }
     baseline = None
     for name, call in calls.items():
@@ -67,9 +72,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("measure", choices=["clip", "widths", "commands", "files", "growth"])
+    measures = ["clip", "n-best", "widths", "commands", "files", "growth"]
+    parser.add_argument("measure", choices=measures)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", help="tiny for growth, and otherwise base")
+    parser.add_argument("--onnx-asr", metavar="FOLDER", help="for clip, race this Parakeet export")
     parser.add_argument("--speaker-model", type=Path, help="for growth, in place of the download")
     parser.add_argument("--seconds", type=float, default=60, help="of growth's smaller size")
     parser.add_argument("--language", default="en")
@@ -85,9 +92,12 @@ def main() -> None:
         measure_growth(clips, arguments.seconds, flags, arguments.speaker_model)
         return
     print("| Work | Seconds | Times the first | Peak GB |\n|---|---|---|---|")
+    nearest = min(clips, key=lambda path: abs(soundfile.info(path).duration - 5))
     if arguments.measure == "clip":
-        nearest = min(clips, key=lambda path: abs(soundfile.info(path).duration - 5))
-        one_clip(nearest, arguments.model, arguments.language)
+        one_clip(nearest, arguments.model, arguments.language, arguments.onnx_asr)
+    elif arguments.measure == "n-best":
+        settings = ["--n-best 100", "--beam-size 3000 --n-best 3"]
+        compare({each: [*ASR, "transcribe", *flags, nearest, *each.split()] for each in settings})
     elif arguments.measure == "widths":
         compare({f"width {each}": [*writing, folder, "--beam-size", each] for each in (5, 1, 100)})
     elif arguments.measure == "commands":

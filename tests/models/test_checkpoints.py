@@ -5,12 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from huggingface_hub import constants, hf_hub_download
 
 from asr.errors import AsrError, UsageError
-from asr.models.checkpoints import Checkpoint, find_checkpoint, is_downloaded
+from asr.models.checkpoints import Checkpoint, find_checkpoint
 from asr.models.hub import NAMES
 from tests.mock_hub import running_hub
 
@@ -71,11 +72,10 @@ def hub(tmp_path, monkeypatch):
 )
 def test_only_what_is_needed_is_downloaded_and_only_once(hub, files):
     hub.publish("ann/model", files | EXTRAS)
-    assert not is_downloaded("ann/model") and not hub.requests
     checkpoint = find_checkpoint("ann/model")
     assert {path.name: path.read_bytes() for path in checkpoint.folder.iterdir()} == files
     hub.requests.clear()
-    assert is_downloaded("ann/model") and find_checkpoint("ann/model") == checkpoint
+    assert find_checkpoint("ann/model") == checkpoint
     assert not hub.requests
 
 
@@ -89,7 +89,8 @@ def test_named_models_are_pinned(hub, name, kind):
     for_training = ["generation_config.json"] * (name == "canary")
     expected = ["config.json", *for_training, "model.safetensors", "tokenizer.json"]
     assert sorted(hub.downloads) == expected
-    assert is_downloaded(name) and is_downloaded(repository)
+    hub.requests.clear()
+    assert find_checkpoint(name) == find_checkpoint(repository) and not hub.requests
     assert find_checkpoint(f"{name}@main").folder.name == latest
     assert all(re.fullmatch("[0-9a-f]{40}", pin) for _, pin in NAMES.values())
 
@@ -100,9 +101,9 @@ def test_a_revision_is_obeyed(hub, revision):
     hub.publish("ann/model", WHISPER)
     find_checkpoint("ann/model")
     name = f"ann/model@{revision or commit}"
-    assert not is_downloaded(name)
     assert find_checkpoint(name).file("model.safetensors").read_bytes() == b"old"
-    assert is_downloaded(name)
+    hub.requests.clear()
+    assert find_checkpoint(name).has("model.safetensors") and not hub.requests
     assert find_checkpoint("ann/model").file("model.safetensors").stat().st_size == 3_000_000
 
 
@@ -113,7 +114,6 @@ def test_another_programs_partial_download_is_completed(hub, absent):
     for name in without(files, absent):
         hf_hub_download("ann/model", name)
     hub.downloads.clear()
-    assert not is_downloaded("ann/model")
     assert find_checkpoint("ann/model").has(absent)
     assert hub.downloads == [absent]
 
@@ -125,7 +125,6 @@ def test_a_download_is_announced_first_and_can_be_repeated_after_a_failure(hub, 
         find_checkpoint("ann/model")
     ((_, level, message),) = [each for each in caplog.record_tuples if each[0] == "asr"]
     assert level == logging.WARNING and "ann/model (3 MB)" in message
-    assert not is_downloaded("ann/model")
     hub.refused_files.clear()
     assert find_checkpoint("ann/model").has("model.safetensors")
 
@@ -215,10 +214,12 @@ def test_names_folders_and_files(hub, tmp_path, monkeypatch):
         find_checkpoint("smal")
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "small", {"talk.wav": b""})
-    assert not is_downloaded("small")
+    hub.publish(NAMES["small"][0], WHISPER | WEIGHTS)
+    with suppress(AsrError):  # the hub here lacks the pinned revision
+        find_checkpoint("small")
+    assert hub.requests
     for name in ("small", "run@2"):
         assert find_checkpoint(write(tmp_path / name, WHISPER).name).folder.name == name
-        assert is_downloaded(name)
     with pytest.raises(UsageError, match="give the checkpoint's folder"):
         find_checkpoint("small/model.safetensors")
     with pytest.raises(AsrError, match="whisper.cpp"):
