@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -34,11 +35,35 @@ class Runs:
         sizes = [size for each in windows for size in _cheapest_runs(_scatters(each), tolerance)]
         return cls(torch.tensor(sizes))
 
+    @classmethod
+    def of_closest_pairs(cls, states: Tensor, share: float) -> Runs:
+        """An even number of frames, of which this share is merged into the frame before."""
+        distances = (states[0::2] - states[1::2]).square().sum(1)
+        closest = distances.topk(int(len(states) * share), largest=False).indices
+        sizes = torch.ones(len(distances), 2, dtype=torch.long)
+        sizes[closest] = torch.tensor([2, 0])
+        return cls(sizes[sizes > 0])
+
+    def padded(self, rows: int) -> Runs:
+        """For this many rows in all, of which the further ones stay alone."""
+        return Runs(F.pad(self.sizes, (0, rows - int(self.sizes.sum())), value=1))
+
+    @cached_property
+    def owners(self) -> Tensor:
+        """[rows], the run of each."""
+        return torch.repeat_interleave(self.sizes)
+
+    def sums(self, states: Tensor, weights: Tensor) -> Tensor:
+        """[runs, width], from states [rows, width] and their weights [rows]."""
+        rows, firsts = torch.arange(len(states)), self.sizes.cumsum(0) - self.sizes
+        return F.embedding_bag(
+            rows, states, firsts, mode="sum", per_sample_weights=weights.to(states.dtype)
+        )
+
     def apply(self, layer: Callable[[Tensor], Tensor], states: Tensor) -> Tensor:
         """Run a layer on the mean of each run, and give its result to all of the run's rows."""
-        rows, firsts = torch.arange(len(states)), self.sizes.cumsum(0) - self.sizes
-        means = F.embedding_bag(rows, states, firsts, mode="mean")
-        return layer(means).index_select(0, torch.repeat_interleave(self.sizes))
+        means = self.sums(states, 1 / self.sizes[self.owners])
+        return layer(means).index_select(0, self.owners)
 
 
 def _scatters(states: Tensor) -> np.ndarray:

@@ -61,7 +61,7 @@ class Whisper:
         self.control_embedding = control.to(precision.device, torch.float32)
 
     def batch_limit(self, seconds: float) -> int:
-        return self.parts.batch_limit(sum(self.encoder.positions(int(seconds * SAMPLE_RATE))))
+        return self.parts.batch_limit(self.encoder.final_positions(int(seconds * SAMPLE_RATE)))
 
     def encode(self, windows: Sequence[np.ndarray]) -> list[Encoding]:
         # One window has rows enough for a CPU, and its activations stay in the cache.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from asr.audio.features import HOP, log_mel
+from asr.models.frame_merging import Runs
 from asr.models.interface import Encoding
 from asr.models.layers import (
     DecoderLayer,
@@ -31,6 +33,8 @@ POSITION_SAMPLES = 2 * HOP  # 20 ms
 SILENT_POSITIONS = 20
 SUMMARIES = 64
 _FEWEST_POSITIONS = 288  # the shorter the audio, the more its padding matters
+_TOLERANCE = 0.15  # for merging the final states
+_DENSE_SHARE = 0.65  # of the positions, that remain of speech without pauses
 
 EMBEDDING = "model.decoder.embed_tokens"
 _NAMES = LayerNames(
@@ -93,38 +97,44 @@ class AudioEncoder:
 
     def __call__(self, features: Sequence[Tensor], samples: Sequence[int]) -> list[Encoding]:
         """Encode windows together, given the features and the length of each."""
-        inputs, biases = zip(*map(self._embed, features, samples), strict=True)
-        places: Sequence[Tensor | None] = [None] * len(samples)
-        states = pad_sequence(list(inputs), batch_first=True)
+        windows = list(map(self._embed, features, samples))
+        states = pad_sequence([each.states for each in windows], batch_first=True)
         for index, layer in enumerate(self._layers):
             pause_point()
-            bias = pad_biases(biases) if self._sparse else None
+            bias = pad_biases([each.bias for each in windows]) if self._sparse else None
             states = layer.attend_self(states, partial(self._attend, heads=self._heads, bias=bias))
             if index == self._merging_layer:
-                inputs, biases, places = zip(
-                    *map(self._merge, states, biases, samples), strict=True
-                )
-                states = pad_sequence(list(inputs), batch_first=True)
+                pairs = partial(Runs.of_closest_pairs, share=self._merged_share)
+                windows = self._merge(_with_states(windows, states), samples, pairs)
+                states = pad_sequence([each.states for each in windows], batch_first=True)
             states = layer.feed_forward(states)
-        frames = [max(1, length // POSITION_SAMPLES) for length in samples]
-        outputs = [
-            window[: len(bias)] for window, bias in zip(self._norm(states), biases, strict=True)
-        ]
-        return list(map(Encoding, outputs, frames, biases, places))
+        windows = _with_states(windows, self._norm(states))
+        if self._merging_layer is None:
+            return windows
+        # The decoder reads every position at every step, and many of them are alike.
+        return self._merge(windows, samples, lambda each: Runs.of_similar([each], _TOLERANCE))
 
-    def _merge(self, states: Tensor, bias: Tensor, samples: int) -> tuple[Tensor, Tensor, Tensor]:
-        """Replace the most similar pairs of neighbours with their mean, which then counts twice.
+    def final_positions(self, samples: int) -> int:
+        """About the most positions that the decoder gets for a window."""
+        kept, summaries = self.positions(samples)
+        return summaries + (kept if self._merging_layer is None else int(kept * _DENSE_SHARE))
 
-        Returns the states, their bias, and the new position of each old one.
-        """
-        kept, states = self.positions(samples)[0], states[: len(bias)]
-        distances = (states[0:kept:2] - states[1:kept:2]).square().sum(1)
-        firsts = 2 * distances.topk(int(kept * self._merged_share), largest=False).indices
-        stays = torch.ones_like(bias, dtype=torch.bool).index_fill(0, firsts + 1, False)
-        states = states.index_copy(0, firsts, (states[firsts] + states[firsts + 1]) / 2)
-        return states[stays], bias.index_fill(0, firsts, math.log(2))[stays], stays.cumsum(0) - 1
+    def _merge(
+        self, windows: Sequence[Encoding], samples: Sequence[int], divide: Callable[[Tensor], Runs]
+    ) -> list[Encoding]:
+        """Replace each run of positions with its mean, which attention weighs as the whole run."""
+        merged = []
+        for window, length in zip(windows, samples, strict=True):
+            count, summaries = len(window.states), self.positions(length)[1]
+            runs = divide(window.states[: count - summaries]).padded(count)
+            weights = window.bias.float().exp()  # how many positions each stands for
+            totals = torch.bincount(runs.owners, weights)
+            states = runs.sums(window.states, weights / totals[runs.owners])
+            places = runs.owners if window.places is None else runs.owners[window.places]
+            merged.append(Encoding(states, window.frames, totals.log().to(window.bias), places))
+        return merged
 
-    def _embed(self, features: Tensor, samples: int) -> tuple[Tensor, Tensor]:
+    def _embed(self, features: Tensor, samples: int) -> Encoding:
         states = features.to(self._positions.dtype)
         for convolution, stride in ((self._first, 1), (self._second, 2)):
             states = F.gelu(
@@ -132,9 +142,9 @@ class AudioEncoder:
             )
         kept, summaries = self.positions(samples)
         inputs = states[:kept] + self._positions[:kept]
-        bias = self._positions.new_zeros(kept)
+        frames, bias = max(1, samples // POSITION_SAMPLES), self._positions.new_zeros(kept)
         if not summaries:
-            return inputs, bias
+            return Encoding(inputs, frames, bias)
         # Each summary stands for a span of positions, and counts as often as the span is long. The
         # spans are shortest beside the audio and at the far end, where positions differ most.
         spacing = (1 - torch.linspace(0, math.pi, summaries + 1, device=states.device).cos()) / 2
@@ -146,9 +156,14 @@ class AudioEncoder:
             places = (sums[edges].diff(dim=0) / sizes[:, None]).to(states.dtype)
         else:
             places = padding[edges[:-1] + (sizes - 1) // 2]
-        return torch.cat([inputs, states[kept - 1] + places]), torch.cat(
-            [bias, sizes.log().to(bias)]
-        )
+        inputs = torch.cat([inputs, states[kept - 1] + places])
+        return Encoding(inputs, frames, torch.cat([bias, sizes.log().to(bias)]))
+
+
+def _with_states(windows: Sequence[Encoding], states: Tensor) -> list[Encoding]:
+    """The windows with new states, from a batch [windows, positions of the longest, width]."""
+    pairs = zip(windows, states, strict=True)
+    return [replace(window, states=own[: len(window.bias)]) for window, own in pairs]
 
 
 def text_decoder(weights: Weights, config: dict[str, Any]) -> TextDecoder:
