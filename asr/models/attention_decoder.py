@@ -16,6 +16,9 @@ from asr.models.kernels import Linear
 from asr.models.layers import TextDecoder
 from asr.models.precision import Precision
 from asr.models.token_cache import TokenCache
+from asr.process import return_free_memory
+
+_WIDE_BEAM = 1000  # rows, from which a step leaves holes in the heap as large as its logits
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,8 @@ class AttentionDecoder:
         states, asked = self._feed(tokens, self._items, self._cache)
         if self._parts.alignment_heads:
             self._queries.append(self._alignment_queries(asked)[:, -1].half())
+        if len(tokens) > _WIDE_BEAM:
+            return_free_memory()
         return self._parts.output_layer(states)
 
     def select(self, parents: Tensor) -> None:

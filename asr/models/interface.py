@@ -64,6 +64,8 @@ Timer = Callable[[int, Hypothesis], TokenTimes]
 class TimedDecoder:
     """A decoder, put together with its family's way of timing tokens."""
 
+    returns_new_logits = True
+
     def __init__(
         self, decoder: StepDecoder, times: Timer, rough_times: Timer | None = None
     ) -> None:

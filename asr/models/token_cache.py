@@ -31,7 +31,7 @@ class TokenCache:
         if len(self._free) < added:
             used = np.unique(self.history)
             capacity = len(self._entries[0])
-            if (needed := len(used) + 4 * added) > capacity:
+            if (needed := len(used) + 2 * added) > capacity:
                 capacity = needed * 3 // 2
                 for layer, entries in enumerate(self._entries):
                     self._entries[layer] = entries.new_empty(capacity, entries.shape[1])

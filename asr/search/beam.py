@@ -1,7 +1,8 @@
 """Batched beam search."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 import torch
@@ -49,22 +50,24 @@ def beam_search(
     n_best: int = 1,
     pruning: Pruning | None = None,
     observer: Callable[[Step], None] | None = None,
+    identity: Callable[[int, Hypothesis], Hashable] | None = None,
 ) -> list[list[Hypothesis]]:
     """For each item, its best finished hypotheses: at most `max(width, n_best)`, best first.
 
     Each step keeps the best `width` extensions and sets aside those that end. With a vocabulary,
     it also keeps the best `width` without bonuses that may yet be taken back. The search stops
-    when no live prefix can enter the `n_best`. `pruning` adds shortcuts, which drop more.
+    when no live prefix can enter the `n_best`. `pruning` adds shortcuts, which drop more. Of an
+    item's hypotheses that have the same `identity`, such as their text, only the best is kept.
     """
     if width < 1 or n_best < 1:
         raise ValueError("the width and n_best are at least 1")
-    finished: list[list[Hypothesis]] = [[] for _ in range(items)]
+    finished: list[dict[Hashable, Hypothesis]] = [{} for _ in range(items)]
     to_beat = np.full(items, -np.inf)
     prefixes = Prefixes.empty(items)
     tokens = torch.full((items,), objective.start)
     while len(prefixes):
         pause_point()
-        logprobs, scores = objective.next_scores(decoder.advance(tokens), prefixes)
+        logprobs, scores = objective.next_scores(decoder, tokens, prefixes)
         candidates = objective.extend(
             prefixes, *_best_extensions(prefixes, logprobs, scores, width)
         )
@@ -73,12 +76,14 @@ def beam_search(
             candidates = candidates.union(objective.extend(prefixes, *plain))
         ended = candidates.tokens[:, -1] == objective.end
         for row in np.flatnonzero(ended).tolist():
-            finished[candidates.items[row]].append(objective.finish(candidates, row))
+            item, new = candidates.items[row], objective.finish(candidates, row)
+            key = identity(item, new) if identity else new.tokens
+            finished[item][key] = max(finished[item].get(key, new), new, key=attrgetter("score"))
         for item in np.unique(candidates.items[ended]):
-            finished[item].sort(key=lambda hypothesis: -hypothesis.score)
-            del finished[item][max(width, n_best) :]
-            if len(finished[item]) >= n_best:
-                to_beat[item] = finished[item][n_best - 1].score
+            ranked = sorted(finished[item].items(), key=lambda each: -each[1].score)
+            finished[item] = dict(ranked[: max(width, n_best)])
+            if len(ranked) >= n_best:
+                to_beat[item] = ranked[n_best - 1][1].score
         rivals = to_beat[candidates.items]
         dropped = {"stop": objective.best_possible(candidates.totals) <= rivals}
         if pruning is not None:
@@ -91,7 +96,7 @@ def beam_search(
         if len(prefixes):
             decoder.select(torch.from_numpy(prefixes.rows[:, -1].astype(np.int64)))
             tokens = torch.from_numpy(prefixes.tokens[:, -1].astype(np.int64))
-    return finished
+    return [list(each.values()) for each in finished]
 
 
 def _plain_extensions(

@@ -89,7 +89,7 @@ def best_paths(
     tokens = torch.full((items,), objective.start)
     paths = [path for index, each in enumerate(lattices) for path in enter(index, 0, 0, each.item)]
     while paths:
-        logprobs, scores = objective.next_scores(decoder.advance(tokens), prefixes)
+        logprobs, scores = objective.next_scores(decoder, tokens, prefixes)
         moves = sorted({(path.row, path.pending[0]) for path in paths})
         parents, next_tokens = np.array(moves).T
         values = torch.stack([logprobs[parents, next_tokens], scores[parents, next_tokens]])

@@ -9,7 +9,8 @@ from torch import Tensor
 class StepDecoder(Protocol):
     """A model that predicts one token at a time, for a batch of prefixes, one a row.
 
-    It begins with one row for each item of the batch, and owns whatever cache it needs.
+    It begins with one row for each item of the batch, and owns whatever cache it needs. If it
+    has a true `returns_new_logits`, the search may overwrite what `advance` returns.
     """
 
     def advance(self, tokens: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from asr.search.interface import Hypothesis
+from asr.search.interface import Hypothesis, StepDecoder
 from asr.search.vocabulary import Vocabulary
 
 LOOP_TOKENS = 40
@@ -88,16 +88,24 @@ class Objective:
         """No continuation can beat this score: sums only fall, and T is capped."""
         return totals / self.max_tokens**self.alpha
 
-    def next_scores(self, logits: Tensor, prefixes: Prefixes) -> tuple[Tensor, Tensor]:
-        """Each next token's log-probability, and what it adds to the sum: [rows, vocabulary]."""
+    def next_scores(
+        self, decoder: StepDecoder, tokens: Tensor, prefixes: Prefixes
+    ) -> tuple[Tensor, Tensor]:
+        """Advance the decoder by the prefixes' last tokens. Returns each next token's
+        log-probability, and what it adds to the sum: [rows, vocabulary]."""
+        # A wide beam's logits are most of the memory, so they aren't copied without need.
+        is_shared = not getattr(decoder, "returns_new_logits", False)
+        logits = decoder.advance(tokens).to(torch.float32, copy=is_shared)
         masked = self._masks[prefixes.length == 0].to(logits.device)
-        allowed = logits.to(torch.float32, copy=True).index_fill_(1, masked, -torch.inf)
         if self._masked_in_phrases and self.vocabulary is not None:
             # A masked symbol can be written as part of a listed phrase, such as AC/DC.
             offered = self.vocabulary.offers(prefixes.phrases, self._masked_in_phrases)
-            rows, tokens = torch.from_numpy(offered).to(logits.device)
-            allowed[rows, tokens] = logits[rows, tokens].float()
-        scores = logprobs = torch.log_softmax(allowed, 1, out=allowed)
+            places = tuple(torch.from_numpy(offered).to(logits.device))
+            kept = logits[places]
+            logits.index_fill_(1, masked, -torch.inf).index_put_(places, kept)
+        else:
+            logits.index_fill_(1, masked, -torch.inf)
+        scores = logprobs = torch.log_softmax(logits, 1, out=logits)
         if self.vocabulary is not None:
             scores = self.vocabulary.add_bonus(logprobs, prefixes.phrases, prefixes.held)
         # The end token keeps its true probability where it is the only one allowed.

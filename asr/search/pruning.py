@@ -21,6 +21,7 @@ class Pruning:
     margin: float = math.inf  # nats behind the step's best
     merge: float = math.inf  # nats behind a prefix that has reached the same last tokens
     horizon: float = math.inf  # further tokens, at no cost, in which to overtake a finished one
+    rank: int = 1  # the margin counts from the candidate at this place, so that as many go on
 
     @classmethod
     def for_width(cls, width: int) -> Pruning:
@@ -35,9 +36,13 @@ class Pruning:
         firsts = np.searchsorted(candidates.items, candidates.items)
         # A leader may owe its place to a bonus that it will lose, so a prefix must be behind
         # both with such bonuses and without them.
-        secured = candidates.secured
-        surest = secured[np.lexsort((-secured, candidates.items))][firsts]
-        behind = candidates.totals < candidates.totals[firsts] - _BONUS_MARGIN * self.margin
+        secured, stops = (
+            candidates.secured,
+            np.searchsorted(candidates.items, candidates.items, "right"),
+        )
+        leaders = np.minimum(firsts + self.rank, stops) - 1
+        surest = secured[np.lexsort((-secured, candidates.items))][leaders]
+        behind = candidates.totals < candidates.totals[leaders] - _BONUS_MARGIN * self.margin
         reach = (candidates.length + 1 + self.horizon) ** objective.alpha
         return {
             "margin": behind & (secured < surest - self.margin),

@@ -13,8 +13,8 @@ from asr.models.tokenizer import Tokenizer
 from asr.process import return_free_memory
 from asr.search import Hypothesis, Objective, Pruning, Step, StepDecoder, Vocabulary, beam_search
 from asr.text.terms import written_forms
-from asr.transcription.options import MAX_BEAM_SIZE, Options
-from asr.transcription.repair import Candidate, printable
+from asr.transcription.options import Options
+from asr.transcription.repair import Candidate, is_fit, printable
 from asr.transcription.windows import Window
 
 _MOST_BEAMS = 1536  # in one batch, unless a single window has more
@@ -55,10 +55,11 @@ class Engine:
     def pruning(self, options: Options) -> Pruning | None:
         if self.exact:
             return None
-        # The other shortcuts drop exactly the runners-up that an N-best list is there to show.
+        pruning = Pruning.for_width(options.width)
+        # Merging drops exactly the runners-up that an N-best list is there to show.
         if options.n_best > 1:
-            return Pruning(horizon=Pruning.for_width(options.width).horizon)
-        return Pruning.for_width(options.beam_size)
+            return replace(pruning, merge=math.inf, rank=2 * options.n_best)
+        return pruning
 
     def search(
         self,
@@ -68,15 +69,21 @@ class Engine:
         observer: Callable[[Step], None] | None = None,
     ) -> list[list[Hypothesis]]:
         """For windows with these seconds, the hypotheses that can be printed, best first."""
+
+        def listed_as(item: int, hypothesis: Hypothesis) -> str | None:
+            """Different tokens can spell the same text, and all unfit texts share one place."""
+            candidate = self._candidate(hypothesis)
+            return "".join(candidate.pieces).strip() if is_fit(candidate, lengths[item]) else None
+
         found = beam_search(
             decoder,
             self.objective(options),
             len(lengths),
             width=options.width,
-            # Different tokens can spell the same text, so more are found than will be shown.
-            n_best=min(2 * options.n_best - 1, MAX_BEAM_SIZE),
+            n_best=options.n_best,
             pruning=self.pruning(options),
             observer=observer,
+            identity=listed_as if options.n_best > 1 else None,
         )
         return [
             [

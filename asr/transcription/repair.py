@@ -95,14 +95,15 @@ def runs_on(pieces: Sequence[str], cut_short: bool, seconds: float) -> bool:
     return cut_short or words > _FASTEST_WORDS * (seconds + 0.5)
 
 
+def is_fit(candidate: Candidate, seconds: float) -> bool:
+    pieces = candidate.pieces
+    return not runs_on(pieces, candidate.cut_short, seconds) and not find_loop(pieces)
+
+
 def printable(candidates: Sequence[Candidate], seconds: float) -> list[int]:
     """The indices of the hypotheses to use, best first. There is always one."""
     best = candidates[0]
-    fit = [
-        index
-        for index, each in enumerate(candidates)
-        if not runs_on(each.pieces, each.cut_short, seconds) and not find_loop(each.pieces)
-    ]
+    fit = [index for index, each in enumerate(candidates) if is_fit(each, seconds)]
     if not runs_on(best.pieces, best.cut_short, seconds):
         return list(dict.fromkeys([0, *fit]))
     # A runner-up will do if it lost only through normalization. If not, it may lack words.

@@ -34,6 +34,24 @@ def test_wide_beam_equals_brute_force(seed, alpha):
     assert found[0].score == pytest.approx(oracle_score(table, 0, ranked[0], alpha), abs=1e-5)
 
 
+@given(seeds, alphas)
+def test_an_n_best_list_has_the_best_of_each_identity(seed, alpha):
+    table, best = random_table(seed), {}
+    for tokens in sorted(all_sequences(4, 5), key=lambda y: -oracle_score(table, 0, y, alpha)):
+        best.setdefault(frozenset(tokens), tokens)
+    [found] = search(table, alpha, width=400, n_best=3, identity=lambda _, h: frozenset(h.tokens))
+    assert [each.tokens for each in found[:3]] == list(best.values())[:3]
+
+
+@given(seeds, st.integers(1, 6))
+def test_no_margin_drops_a_prefix_within_its_rank(seed, rank):
+    steps = []
+    search(random_table(seed), width=9, pruning=Pruning(margin=0, rank=rank), observer=steps.append)
+    for step in steps:
+        places = np.arange(len(step.candidates))
+        assert (step.dropped["margin"] == (places >= rank)).all()
+
+
 @given(seeds, alphas, st.sampled_from([None, Pruning.for_width(1)]))
 def test_width_one_is_greedy(seed, alpha, pruning):
     table, tokens = random_table(seed), ()

@@ -55,7 +55,7 @@ def test_french_then_german_in_one_window(corpus, pause):
     segments = recognizer.transcribe(np.concatenate(parts)).segments
     for part, language in (parts[0], "fr"), (parts[2], "de"):
         text = " ".join(each.text for each in segments if each.language == language)
-        assert asr.score([recognizer.transcribe(part).text], [text]).wer < 0.3
+        assert asr.score([recognizer.transcribe(part).text], [text]).cer < 0.15
 
 
 def test_a_list_of_languages_limits_detection(tiny):
