@@ -16,8 +16,9 @@ from asr.audio.features import HOP, normalized_log_mel
 from asr.errors import AsrError
 from asr.models.frame_merging import Runs
 from asr.models.interface import Encoding
-from asr.models.kernels import has_fast_bfloat16
+from asr.models.kernels import Linear, float_linear, has_fast_bfloat16
 from asr.models.layers import layer_norm, sinusoids
+from asr.models.precision import Precision
 from asr.models.weights import PreparedWeights
 from asr.pausing import pause_point
 
@@ -48,20 +49,31 @@ class Merging:
     attention: tuple[float, float] = (0, 0)  # for every pair of frames
 
 
+def _quickest_float(precision: Precision) -> torch.dtype:
+    """For the arithmetic that int8 is too coarse for."""
+    is_quick = precision.name == "int8" and has_fast_bfloat16(precision.device)
+    return torch.bfloat16 if is_quick else precision.dtype
+
+
 class _Subsampling:
     """Three convolutions of stride 2 over time and frequency, and a projection."""
 
     def __init__(self, weights: PreparedWeights, name: str) -> None:
-        def convolution(index: int) -> tuple[Tensor, Tensor]:
-            layer = f"{name}.layers.{index}"
-            return weights.tensor(f"{layer}.weight"), weights.tensor(f"{layer}.bias")
+        self._dtype = _quickest_float(weights.precision)
 
-        self._first = convolution(0)
+        def convolution(layer: str) -> tuple[Tensor, Tensor]:
+            weight, bias = (weights.tensor(f"{name}.{layer}.{part}") for part in ("weight", "bias"))
+            return weight.to(self._dtype), bias.to(self._dtype)
+
+        def linear(layer: str) -> Linear:
+            weight, bias = convolution(layer)
+            return float_linear(weight.flatten(1), bias)
+
+        self._first = convolution("layers.0")
         self._separable = [
-            (convolution(index), weights.linear(f"{name}.layers.{index + 1}", quantize=False))
-            for index in (2, 5)
+            (convolution(f"layers.{index}"), linear(f"layers.{index + 1}")) for index in (2, 5)
         ]
-        self._project = weights.linear(f"{name}.linear", quantize=False)
+        self._project = linear("linear")
 
     def __call__(self, features: Tensor) -> Tensor:
         """[frames, bands] to [frames / 8, width]."""
@@ -71,11 +83,12 @@ class _Subsampling:
             self._convolve(features[max(0, first - _SUBSAMPLING) : first + step])[bool(first) :]
             for first in range(0, len(features), step)
         ]
-        return self._project(torch.cat(parts))
+        return self._project(torch.cat(parts)).to(features.dtype)
 
     def _convolve(self, features: Tensor) -> Tensor:
         # Images are [1, channels, time, frequency], stored with their channels last.
-        image = F.conv2d(features[None, :, :, None].permute(0, 3, 1, 2), *self._first, 2, 1).relu_()
+        image = features.to(self._dtype)[None, :, :, None].permute(0, 3, 1, 2)
+        image = F.conv2d(image, *self._first, 2, 1).relu_()
         for depthwise, pointwise in self._separable:
             image = F.conv2d(image, *depthwise, 2, 1, groups=image.shape[1])
             image = pointwise(image.permute(0, 2, 3, 1)).relu_().permute(0, 3, 1, 2)
@@ -88,8 +101,7 @@ class _RelativeAttention:
     def __init__(self, weights: PreparedWeights, name: str, stride: int) -> None:
         """Its inputs will be `stride` frames apart."""
         precision = weights.precision
-        fast = precision.name == "int8" and has_fast_bfloat16(precision.device)
-        self._dtype = torch.bfloat16 if fast else precision.dtype
+        self._dtype = _quickest_float(precision)
         self._projections = weights.linear(*(f"{name}.{part}_proj" for part in "qkv"))
         self._output = weights.linear(f"{name}.o_proj")
         # Each is [heads, 1, head size].

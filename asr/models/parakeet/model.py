@@ -19,7 +19,7 @@ from asr.search import LOOP_TOKENS, Hypothesis, Objective
 _MAX_TOKENS = 400
 _MERGING = Merging(feed_forward=(0.3, 0.67), attention=(0.33, 0.83))
 _MOST_CORRECTION = 0.2  # seconds by which the aligner may move a time; it is weak in some languages
-_LEAST_MASS, _BAND = 5e-3, 4
+_LEAST_MASS, _BAND = 1e-3, 4
 # Exact decoding follows all the mass that a float32 probability can hold.
 _EXACT_LEAST_MASS, _EXACT_BAND = float(np.finfo(np.float32).tiny), 24
 
