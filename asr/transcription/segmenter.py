@@ -15,7 +15,9 @@ _LIKELY_FRAMES = 3
 # A longer pause is shortened to a margin on each side. A shorter one stays whole: it may hold
 # soft speech that the detector missed, and models drop short replies where pauses are brief.
 _LONG_PAUSE, _MARGIN = to_frames(2.0), to_frames(0.5)
-_CUT_RANGE = (0.5, 0.9)  # shares of the longest window, between which longer speech is cut
+# Shares of the longest window, between which longer speech is cut. In conversation, models leave
+# out fewer words of a long window than of a short one.
+_CUT_RANGE = (0.7, 0.98)
 _SHORTEST_REST = to_frames(6.0)  # after a cut, so that the last words have some context
 
 
