@@ -3,14 +3,16 @@
 import os
 import re
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import av
 
 from asr.audio import ogg
+from asr.audio.headerless import is_headerless, standard_options
 from asr.audio.parts import Part
 from asr.audio.shared_file import SharedFile
+from asr.audio.timeline import UNTIMED_FORMATS
 from asr.errors import AudioError
 
 _OPEN: dict[str, Any] = {}
@@ -18,13 +20,19 @@ if int(av.__version__.split(".")[0]) < 19:  # later versions never fail on a tag
     _OPEN["metadata_errors"] = "ignore"
 
 _COUNTED_LENGTH = {"mov", "flac", "nistsphere", "au", "wv", "ape"}  # formats
+# FFmpeg knows many more, but some have so slight a header that raw samples can pass for them.
+FORMATS_WITH_HEADER = (
+    "wav,w64,aiff,au,caf,nistsphere,flac,ogg,matroska,mov,flv,asf,nut,avi,wv,mpegts,mpeg"
+)
+# A tag, AMR's name or an MP3 frame. Not an AAC frame: FFmpeg would take any samples after one.
+_FRAMES_OPENING = re.compile(rb"ID3|#!AMR|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]")
 
 
 class _PartReader:
     """A part as a file object for PyAV."""
 
     def __init__(self, file: SharedFile, part: Part) -> None:
-        self.name = file.name  # FFmpeg knows formats that have no header by the extension
+        self.name = file.name  # FFmpeg knows some formats only by the extension
         self._file, self._part, self._position = file, part, 0
         self.error: BaseException | None = None
         # Ctrl-C is raised in the next Python code to run, which is mostly `read`, and PyAV would
@@ -71,12 +79,27 @@ def open_reader(reader: Any, format: str | None = None, **options: str) -> Any:
     return av.open(reader, "r", format, container_options=options, **_OPEN)
 
 
+def _open_part(reader: _PartReader) -> Any:
+    """An extension such as .ul or .raw counts only if the file really has no header."""
+    if not is_headerless(name := reader.name):
+        return open_reader(reader)
+    formats = [FORMATS_WITH_HEADER]
+    if _FRAMES_OPENING.match(reader.read(5)):
+        formats += sorted(UNTIMED_FORMATS)
+    reader.name = "audio"
+    reader.seek(0)
+    with suppress(av.FFmpegError):
+        return open_reader(reader, format_whitelist=",".join(formats))
+    reader.seek(0)
+    return open_reader(reader, **standard_options(name))
+
+
 @contextmanager
 def open_container(file: SharedFile, part: Part) -> Iterator[Any]:
     """If reading fails or is interrupted, FFmpeg sees an end, and the cause is raised here."""
     reader = _PartReader(file, part)
     try:
-        with open_reader(reader) as container:
+        with _open_part(reader) as container:
             yield container
     except av.FFmpegError as error:
         raise AudioError(f"not a readable audio or video file ({error.strerror})") from error

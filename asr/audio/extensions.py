@@ -1,7 +1,9 @@
 """What a file's extension says about whether it is a recording. Light to import."""
 
+from asr.audio.headerless import STANDARD_EXTENSIONS
+
 _AUDIO = (
-    "3ga aac ac3 adts aif aifc aiff amr ape au awb caf dsf dss dts eac3 ec3 flac gsm m4a m4b m4r "
+    "3ga aac ac3 adts aif aifc aiff amr ape au awb caf dsf dss dts eac3 ec3 flac m4a m4b m4r "
     "mka mp2 mp3 mpc mpga oga ogg oma opus qcp ra rf64 shn snd sph spx tak tta voc w64 wav wave "
     "weba wma wv"
 )
@@ -16,5 +18,5 @@ _OTHER = (
     "sh srt ssa stm svg textgrid tif tiff toml trn tsv txt vtt webp wrd xls xlsx xml yaml yml"
 )
 
-AUDIO_EXTENSIONS = frozenset(f".{name}" for name in f"{_AUDIO} {_VIDEO}".split())
+AUDIO_EXTENSIONS = STANDARD_EXTENSIONS | {f".{name}" for name in f"{_AUDIO} {_VIDEO}".split()}
 OTHER_EXTENSIONS = frozenset(f".{name}" for name in _OTHER.split())

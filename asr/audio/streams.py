@@ -9,11 +9,11 @@ from typing import IO, Any
 
 import av
 
-from asr.audio.containers import format_name, open_reader
+from asr.audio.containers import FORMATS_WITH_HEADER, format_name, open_reader
 from asr.audio.damage import describe
 from asr.audio.decoding import frame_samples
 from asr.audio.feed import MOST_CHANNELS, Feed
-from asr.audio.raw import SAMPLE_FORMATS
+from asr.audio.raw import SAMPLE_FORMATS, raw_options
 from asr.audio.samples import Chunk
 from asr.audio.source import checked_rate
 from asr.audio.timeline import UNTIMED_FORMATS, Timeline
@@ -25,10 +25,8 @@ _MAGIC = (b"RIFF", b"RF64", b"OggS", b"fLaC", b"\x1aE\xdf\xa3", b"ID3\x03", b"ID
 _WAV_HEADER = struct.Struct("<12x4s4xHHI6xH8xH")
 _WAV_PCM, _WAV_EXTENSIBLE = 1, 0xFFFE
 _WAV_INTEGERS = {8: "u8", 16: "s16le", 24: "s24le", 32: "s32le"}
-# FFmpeg knows many more, but some have so slight a header that raw samples can pass for them.
-_FORMATS = "wav,w64,aiff,au,caf,nistsphere,flac,ogg,matroska,mov,flv,asf,nut,avi,wv,mpegts,mpeg"
 _OPTIONS = {
-    "format_whitelist": ",".join([_FORMATS, *sorted(UNTIMED_FORMATS)]),
+    "format_whitelist": ",".join([FORMATS_WITH_HEADER, *sorted(UNTIMED_FORMATS)]),
     # By default FFmpeg reads several seconds ahead before it gives out the first packet.
     "formatprobesize": "16384",
     "analyzeduration": "100000",  # microseconds
@@ -74,7 +72,7 @@ class Stream(Feed):
             raise UsageError("raw PCM needs its sample rate too; give --sample-rate")
         self._raw = None
         if sample_rate is not None:
-            self._raw = _raw_options(sample_format, checked_rate(sample_rate), channels)
+            self._raw = raw_options(sample_format, checked_rate(sample_rate), channels)
         self._reader, self._track = _Reader(file), track
         threading.Thread(target=self._run, name="asr-stream", daemon=True).start()
 
@@ -174,11 +172,6 @@ class _Reader:
             return b""
 
 
-def _raw_options(sample_format: str, rate: int, channels: int) -> dict[str, str]:
-    layout = {"sample_rate": str(rate), "ch_layout": f"{channels} channels"}
-    return {"format": sample_format, **layout, "max_probe_packets": "1", "analyzeduration": "1"}
-
-
 def _plain_wav(reader: _Reader) -> dict[str, str] | None:
     """Pass the header of a WAV of integers, and return its options as raw PCM. None for others.
 
@@ -194,7 +187,7 @@ def _plain_wav(reader: _Reader) -> dict[str, str] | None:
         size = int.from_bytes(header[4:], "little")
         reader.skip(8 + size + size % 2)
     reader.skip(8)
-    return _raw_options(_WAV_INTEGERS[bits], rate, channels)
+    return raw_options(_WAV_INTEGERS[bits], rate, channels)
 
 
 def _skip_tags(reader: _Reader) -> None:
