@@ -66,12 +66,14 @@ def build_app(service: Service, api_key: str | None) -> FastAPI:
 
     private.post("/v1/audio/transcriptions")(route(Endpoint("transcribe", _answer)))
     private.post("/v1/audio/translations")(route(Endpoint("translate", _answer)))
-    private.post("/review")(route(Endpoint("transcribe", _review, always_streams=True)))
+    private.post("/review")(route(Endpoint("transcribe", _review, is_review=True)))
     app.include_router(private)
     return app
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException) and error.status_code == 404:
+        error = ApiError(404, "there is no such path; a client's base URL ends in /v1")
     return as_api_error(error).response
 
 

@@ -50,7 +50,7 @@ class Endpoint:
     task: str
     # It runs on a thread. Its result is the response, or the last event of a stream.
     work: Callable[[Service, Call], Response | Json]
-    always_streams: bool = False
+    is_review: bool = False  # it streams and shows times, whatever the fields say
 
 
 class Capacity:
@@ -122,7 +122,9 @@ class Exchange(Response):
     async def _work(self, fields: Fields, upload: UploadFile, send: Send) -> Response | Json:
         capacity, endpoint, name = self._capacity, self._endpoint, upload.filename or ""
         order = await capacity.on_thread(
-            lambda: capacity.service.order(fields, endpoint.task, upload.file, name)
+            lambda: capacity.service.order(
+                fields, endpoint.task, upload.file, name, endpoint.is_review
+            )
         )
         self._seconds = order.seconds
         events: asyncio.Queue[Json | None] = asyncio.Queue()
@@ -138,7 +140,7 @@ class Exchange(Response):
             ):
                 return await capacity.on_thread(lambda: endpoint.work(capacity.service, call))
 
-        if not (fields.stream or endpoint.always_streams):
+        if not (fields.stream or endpoint.is_review):
             return await run()
         running = asyncio.create_task(run())
         running.add_done_callback(lambda _: events.put_nowait(None))

@@ -2,7 +2,14 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+)
 from starlette.datastructures import FormData
 
 from asr.server.errors import ApiError
@@ -32,6 +39,12 @@ class Fields(BaseModel):
     # OpenAI's API doesn't have these.
     beam_size: int | None = Field(None, ge=1, le=MAX_WIDTH)
     speakers: str | None = Field(None, max_length=2000)
+
+    @field_validator("speakers")
+    @classmethod
+    def _read_boolean(cls, value: str) -> str | None:
+        """Clients send True as `true`, which would otherwise name the only speaker."""
+        return {"true": "auto", "false": None}.get(value.lower(), value)
 
     @classmethod
     def from_form(cls, form: FormData) -> Self:
@@ -67,6 +80,11 @@ class Fields(BaseModel):
         for name, (is_asked, formats) in needs.items():
             if is_asked and self.response_format not in formats:
                 raise ApiError(400, f"{name} needs response_format {' or '.join(formats)}", name)
+
+    @property
+    def needs_times(self) -> bool:
+        """Whether the response shows word times, or has speakers that are placed by them."""
+        return self.response_format not in ("json", "text") or self.speakers is not None
 
     @property
     def wanted_speakers(self) -> str | None:

@@ -15,6 +15,7 @@ from asr.server.errors import ApiError
 from asr.server.fields import Fields
 from asr.server.limits import MAX_TERMS, Limits
 from asr.server.prompts import prompt_terms
+from asr.text.languages import language_code
 from asr.transcription.options import OptionArguments, Progress
 from asr.transcription.recognizer import Recognizer
 from asr.transcription.speakers.request import SpeakerModelPath
@@ -66,10 +67,14 @@ class Service:
             message = f"this server has only the model {self.models[0]}; ask for it or whisper-1"
             raise ApiError(404, message, "model", "model_not_found")
 
-    def order(self, fields: Fields, task: str, file: IO[bytes], name: str) -> Order:
-        """Check all that can be checked before decoding. `name` is the client's for the file."""
+    def order(self, fields: Fields, task: str, file: IO[bytes], name: str, timed: bool) -> Order:
+        """Check all that can be checked before decoding.
+
+        `name` is the client's for the file. `timed` asks for exact word times in any format.
+        """
         self.check_model(fields.model or self._name)
         options, speakers = self._options_of(fields, task), fields.wanted_speakers
+        options["refine_times"] = self._defaults.refine_times and (timed or fields.needs_times)
         if speakers is not None:
             self._recognizer.speaker_labeller(speakers, self._speaker_model)
         audio = SharedFile(file)
@@ -107,7 +112,7 @@ class Service:
         options: OptionArguments = {**self._options, "task": task, "vocabulary": ()}
         options["beam_size"] = fields.beam_size or self._defaults.beam_size
         # With OpenAI, `en` on a translation is the language of the text, not of the speech.
-        if task != "translate" or fields.language != "en":
+        if task != "translate" or language_code(fields.language) != "en":
             options["language"] = fields.languages or fields.language or self._defaults.language
         spoken = self._recognizer.check(**options).fixed_language
         language = "en" if task == "translate" else spoken

@@ -167,6 +167,42 @@ def test_fields_reach_the_recognizer(tiny, monkeypatch):
     ]
 
 
+def test_times_are_refined_only_where_they_are_used(server, tiny, monkeypatch):
+    seen = []
+
+    def watched(*_, refine_times, **__):
+        seen.append(refine_times)
+        raise asr.UsageError("seen")
+
+    monkeypatch.setattr(tiny, "transcribe", watched)
+    monkeypatch.setattr(tiny, "speaker_labeller", lambda *_: None)
+    for kind in ("json", "text", "srt", "vtt", "verbose_json", "diarized_json"):
+        server.post(form(sample("hello"), response_format=kind))
+    server.post(form(sample("hello"), response_format="text", speakers=2))
+    server.post(form(sample("hello")), path="/review")
+    assert seen == [False] * 2 + [True] * 6
+
+
+@pytest.mark.parametrize(("sent", "wanted"), [("true", "auto"), ("False", None), ("Ann", "Ann")])
+def test_speakers_may_be_a_boolean(sent, wanted):
+    assert Fields(speakers=sent).wanted_speakers == wanted
+
+
+@pytest.mark.parametrize("language", ["en", "EN", "en-US", "English"])
+def test_english_on_a_translation_is_not_the_spoken_language(server, tiny, monkeypatch, language):
+    def watched(*_, **options):
+        raise asr.UsageError(f"spoken: {options.get('language')}")
+
+    monkeypatch.setattr(tiny, "transcribe", watched)
+    _, body = server.post(form(sample("hello"), language=language), path="/v1/audio/translations")
+    assert body["error"]["message"] == "spoken: None"
+
+
+def test_a_base_url_without_v1_is_explained(server):
+    status, body = server.post(form(sample("hello")), path="/audio/transcriptions")
+    assert (status, "/v1" in body["error"]["message"]) == (404, True)
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
