@@ -63,13 +63,28 @@ def atomic_path(path: Path) -> Iterator[Path]:
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
-        raise AsrError(f"{path}: can't be written: {error.strerror}") from error
+        raise _unwritable(path, error) from error
 
 
 def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text, all of it or none."""
     with atomic_path(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+
+
+def append_text(path: Path, text: str) -> None:
+    """Add UTF-8 text to a file, and wait until it is on the disk."""
+    try:
+        with path.open("ab") as file:
+            file.write(text.encode(errors="replace"))
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise _unwritable(path, error) from error
+
+
+def _unwritable(path: Path, error: OSError) -> AsrError:
+    return AsrError(f"{path}: can't be written: {error.strerror}")
 
 
 def cache_folder() -> Path:

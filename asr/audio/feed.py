@@ -137,7 +137,8 @@ class Feed:
 def as_channels(samples: Any) -> np.ndarray:
     """[channels, samples], from [samples] or from [samples, channels] as audio libraries have."""
     array = np.asarray(samples)
-    is_usable = array.dtype.kind == "f" or array.dtype in (np.int8, np.int16, np.int32, np.uint8)
+    # Not 8 bits: NumPy takes a buffer of raw PCM for those, and it would be read as noise.
+    is_usable = array.dtype.kind == "f" or array.dtype in (np.int16, np.int32)
     if not is_usable or array.ndim not in (1, 2):
         raise UsageError(
             "push takes an array of floats, int16 or int32, as [samples] or [samples, channels], "

@@ -5,14 +5,10 @@ from __future__ import annotations
 import os
 import signal
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
-from itertools import count
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -20,14 +16,14 @@ import click
 from asr.audio.raw import SAMPLE_FORMATS
 from asr.cli.captions import choose_printer
 from asr.cli.console import note
+from asr.cli.live_files import LiveFiles
 from asr.cli.model_flags import Decoding, decoding_flags
-from asr.cli.output import Writing, output_flags, render_with
+from asr.cli.output import Writing, output_flags
 from asr.errors import AsrError, printable
-from asr.files import write_text
-from asr.transcripts.transcript import Transcript
 
 if TYPE_CHECKING:
     from asr.audio.feed import Feed
+    from asr.transcription.live_captions import Caption
 
 _POLL_SECONDS = 0.1
 _LAST_AUDIO_SECONDS = 0.5  # after a signal, for the audio that is still in a pipe or a device
@@ -64,15 +60,15 @@ def listen(
 ) -> None:
     """Caption the microphone or a stream as it is spoken.
 
-    Give - to read standard input. Ctrl-C ends it. With --output-dir, the transcript is then saved
-    in each --output-format. Without it, txt prints each final caption, and json prints partial and
-    final captions.
+    Give - to read standard input. Ctrl-C ends it. With --output-dir, the transcript is saved in
+    each --output-format as it grows. Without it, txt prints each final caption, and json prints
+    partial and final captions.
     """
     if list_microphones:
         _list_microphones()
         return
     _check_input(audio, microphone)
-    files = _Files(writing, name)
+    files = LiveFiles(writing, name)
     printer = choose_printer(writing.formats, writing.output_dir is not None, writing.timestamps)
     feed = _open(audio, microphone, stream)  # it keeps what arrives while the model loads
     failures: list[AsrError] = []
@@ -89,18 +85,22 @@ def listen(
 
         return call
 
+    def show(caption: Caption) -> None:
+        files.add(caption)
+        printer.show(caption)
+
     with _ending_on_signals(feed) as signals:
         _check_beginning(feed)
         listener = decoding.load().listen(
             feed,
-            on_caption=guarded(printer.show),
+            on_caption=guarded(show),
             on_note=guarded(printer.note),
             **decoding.options,
         )
         signals.is_loading = False
         try:
             while not listener.wait(_POLL_SECONDS) and not signals.is_urgent:
-                pass
+                files.update(lambda: listener.transcript, guarded(printer.note))
             listener.close(finish=False)
         finally:
             transcript = listener.transcript
@@ -199,43 +199,3 @@ def _ending_on_signals(feed: Feed) -> Iterator[_Signals]:
         feed.close()
         for number, old in before.items():
             signal.signal(number, old)
-
-
-class _Files:
-    """Where the transcript is saved. Whatever would stop that is refused before listening."""
-
-    def __init__(self, writing: Writing, name: str | None) -> None:
-        self._writing, self._formats = writing, list(dict.fromkeys(writing.formats))
-        self._stem = name or f"{datetime.now():listen-%Y-%m-%d-%H%M%S}"
-        if "rttm" in self._formats:
-            raise click.UsageError("rttm needs speakers, which live captions don't have")
-        if (folder := writing.output_dir) is None:
-            if name or self._formats not in (["txt"], ["json"]):
-                raise click.UsageError("only txt or json is printed; to save, give --output-dir")
-            return
-        if Path(self._stem).name != self._stem:
-            raise click.UsageError("--name is a file's name; its folder goes in --output-dir")
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.NamedTemporaryFile(prefix=self._stem, dir=folder).close()  # noqa: SIM115
-        except OSError as error:
-            raise AsrError(f"{folder / self._stem}: can't be written: {error.strerror}") from error
-        for path in self._paths(self._stem) if name else ():
-            if path.is_dir() or (os.path.lexists(path) and not writing.overwrite):
-                raise AsrError(f"{path} exists; give another --name, or --overwrite")
-
-    def save(self, transcript: Transcript) -> None:
-        if self._writing.output_dir is None:
-            return
-        stems = (self._stem + f"-{number}" * (number > 1) for number in count(1))
-        paths = next(filter(self._are_free, map(self._paths, stems)))
-        for path, each in zip(paths, self._formats, strict=True):
-            write_text(path, render_with(transcript, each, path.stem, None, self._writing))
-            note(f"wrote {path}")
-
-    def _paths(self, stem: str) -> list[Path]:
-        return [Path(self._writing.output_dir or "", f"{stem}.{each}") for each in self._formats]
-
-    def _are_free(self, paths: list[Path]) -> bool:
-        """Another run may have taken the name meanwhile."""
-        return self._writing.overwrite or not any(map(os.path.lexists, paths))

@@ -69,9 +69,9 @@ def to_text(transcript: Transcript, timestamps: bool = False) -> str:
     return "".join(map(paragraphs.add, spoken)) + paragraphs.end()
 
 
-def _subtitles(cues: Sequence[Cue], point: str, escape: Callable[[str], str]) -> str:
+def _subtitles(cues: Sequence[Cue], point: str, escape: Callable[[str], str], before: int) -> str:
     blocks = []
-    for number, cue in enumerate(cues, 1):
+    for number, cue in enumerate(cues, before + 1):
         first, *rest = map(printable, cue.lines)
         text = escape("\n".join(filter(None, [(_prefix(cue.label) + first).rstrip(), *rest])))
         times = f"{_clock(cue.start)} --> {_clock(cue.end)}".replace(".", point)
@@ -79,17 +79,19 @@ def _subtitles(cues: Sequence[Cue], point: str, escape: Callable[[str], str]) ->
     return "".join(blocks)
 
 
-def to_srt(cues: Sequence[Cue]) -> str:
+def to_srt(cues: Sequence[Cue], before: int = 0) -> str:
+    """`before` is the number of cues that the file has already, here and in the next two."""
     # SRT has no escapes. An invisible word joiner keeps tags, codes and arrows from being read.
     markup = re.compile(r"(?<=[<{\\])|(?<=--)(?=>)")
-    return _subtitles(cues, ",", lambda text: markup.sub("\u2060", text))
+    return _subtitles(cues, ",", lambda text: markup.sub("\u2060", text), before)
 
 
-def to_vtt(cues: Sequence[Cue]) -> str:
-    return "WEBVTT\n\n" + _subtitles(cues, ".", lambda text: html.escape(text, quote=False))
+def to_vtt(cues: Sequence[Cue], before: int = 0) -> str:
+    heading = "" if before else "WEBVTT\n\n"
+    return heading + _subtitles(cues, ".", lambda text: html.escape(text, quote=False), before)
 
 
-def to_tsv(transcript: Transcript, cues: Sequence[Cue]) -> str:
+def to_tsv(transcript: Transcript, cues: Sequence[Cue], before: int = 0) -> str:
     """One cue a row, with times in milliseconds, as openai-whisper has them."""
 
     def cell(text: str) -> str:  # a spreadsheet would take these for the start of a formula
@@ -99,7 +101,8 @@ def to_tsv(transcript: Transcript, cues: Sequence[Cue]) -> str:
     heading = "channel" if any(segment.channel for segment in transcript.segments) else "speaker"
     table = io.StringIO()
     writer = csv.writer(table, delimiter="\t", lineterminator="\n")
-    writer.writerow(["start", "end", "text", *[heading] * labelled])
+    if not before:
+        writer.writerow(["start", "end", "text", *[heading] * labelled])
     for cue in cues:
         text = reduce(
             lambda text, line: text + separator(text, line) + line, filter(None, cue.lines)
@@ -169,7 +172,33 @@ def render(
         return to_json(transcript, name)
     if output_format == "rttm":
         return to_rttm(transcript, name)
-    cues = make_cues(transcript, line_width, max_lines)
+    return _cue_text(transcript, make_cues(transcript, line_width, max_lines), output_format)
+
+
+def _cue_text(
+    transcript: Transcript, cues: Sequence[Cue], output_format: str, before: int = 0
+) -> str:
     if output_format == "tsv":
-        return to_tsv(transcript, cues)
-    return to_srt(cues) if output_format == "srt" else to_vtt(cues)
+        return to_tsv(transcript, cues, before)
+    return (to_srt if output_format == "srt" else to_vtt)(cues, before)
+
+
+class GrowingText:
+    """A file's text in pieces, for a transcript that is still growing. It is valid after each."""
+
+    FORMATS = ("txt", "srt", "vtt", "tsv")
+
+    def __init__(
+        self, output_format: str, timestamps: bool, line_width: int, max_lines: int
+    ) -> None:
+        self._format, self._layout = output_format, (line_width, max_lines)
+        self._paragraphs, self._cues = Paragraphs(timestamps), 0
+
+    def add(self, segments: Sequence[Segment]) -> str:
+        if self._format == "txt":
+            return "".join(map(self._paragraphs.add, segments))
+        # It ends with its speech, so that its last cue can't overlap the next piece's first.
+        piece = Transcript("", None, None, segments[-1].end, tuple(segments), (), (), {})
+        cues, before = make_cues(piece, *self._layout), self._cues
+        self._cues += len(cues)
+        return _cue_text(piece, cues, self._format, before)

@@ -70,7 +70,7 @@ def test_json_events_and_saved_files_agree(run):
 
 
 def test_an_earlier_transcript_is_never_replaced_unasked(run, monkeypatch):
-    monkeypatch.setattr("asr.cli.listen.datetime", SimpleNamespace(now=lambda: SameTime()))
+    monkeypatch.setattr("asr.cli.live_files.datetime", SimpleNamespace(now=lambda: SameTime()))
     Path("same.txt").write_text("earlier")
     refused = run("- --output-dir . --name same")
     assert (refused.exit_code, refused.stdout, "--overwrite" in refused.stderr) == (1, "", True)
@@ -129,6 +129,20 @@ def test_the_open_words_are_saved_however_it_ends(tiny, tmp_path, ending):
     expected = " ".join([said("weather"), *said("library").split()[:2]])
     saved = " ".join((tmp_path / "a.txt").read_text().split()[: len(expected.split())])
     assert errors(expected, saved) == 0
+
+
+def test_a_killed_run_leaves_its_finals(tiny, tmp_path):
+    formats = ["--output-format=txt", "--output-format=json"]
+    command = [*LISTEN, "-", "--sample-rate=16000", f"--output-dir={tmp_path}", "--name=a"]
+    with started([*command, *formats]) as process:
+        process.stdin.write(pcm(clip("hello"), silence(2)))
+        process.stdin.flush()
+        deadline = time.monotonic() + PATIENCE
+        while not (tmp_path / "a.json").exists():
+            assert process.poll() is None and time.monotonic() < deadline
+            time.sleep(0.1)
+    assert errors(said("hello"), (tmp_path / "a.txt").read_text()) == 0
+    assert errors(said("hello"), asr.read_transcript(tmp_path / "a.json").text) == 0
 
 
 @pytest.mark.parametrize("word", ["word ", "漢字", "x" * 50])

@@ -108,3 +108,9 @@ def test_wrong_arguments_are_refused(tiny):
     for arguments in ({"n_best": 2}, {"sample_rate": 16}, {"audio": "a.wav"}):
         with pytest.raises(asr.UsageError):
             tiny.listen(**arguments)
+
+
+@pytest.mark.parametrize("kind", [bytes, bytearray, memoryview])
+def test_a_buffer_of_raw_pcm_is_not_taken_for_samples(tiny, kind):
+    with tiny.listen() as listener, pytest.raises(asr.UsageError, match="int16"):
+        listener.push(kind(bytes(3200)))
