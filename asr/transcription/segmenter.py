@@ -116,7 +116,8 @@ class Segmenter:
         first, stop = (int(share * self._longest) for share in _CUT_RANGE)
         while settled > most_kept:
             latest = max(first + 1, min(stop, settled - _SHORTEST_REST))
-            cut = self._buffer.part(0, self._longest).best_pause(first, latest)
+            earliest = latest - (stop - first)  # near the end too, there are pauses to choose from
+            cut = self._buffer.part(0, self._longest).best_pause(earliest, latest)
             window, self._buffer = self._buffer.split(cut)
             windows.append(window)
             settled -= cut
