@@ -148,7 +148,7 @@ class _RelativeAttention:
             (heads, count, count), (count * columns, columns - 1, 1), count - 1
         )
         # On a CPU, this is quicker than torch's own attention, which gains nothing from bfloat16.
-        logits = ((queries + self._content_bias).mul_(size**-0.5) @ keys.mT).add_(bias)
+        logits = torch.baddbmm(bias, queries + self._content_bias, keys.mT, alpha=size**-0.5)
         return logits.softmax(2) @ values
 
 
