@@ -178,10 +178,19 @@ class PackedWeight:
         kernel, scales = levels[:, :, None, None], torch.ones(len(levels))
         return cls(torch.ops.onednn.qconv_prepack(kernel, scales, 1.0, 0, *_POINTWISE, None))
 
-    def layout(self) -> str:
-        """A name that is the same for two matrices if they can exchange their bytes."""
-        description = torch.ops.mkldnn._get_mkldnn_serialized_md(self.opaque)
-        return xxh3_64_hexdigest(torch.__version__.encode() + description.numpy().tobytes())
+    @classmethod
+    def example(cls, outputs: int, inputs: int) -> tuple[PackedWeight, str]:
+        """A matrix of this shape, and a name for the order that this machine packs it in.
+
+        The name is a hash of the packed bytes, since oneDNN's own description varies between runs.
+        """
+        random = torch.Generator().manual_seed(0)
+        rows, columns = (
+            torch.randint(-60, 60, shape, generator=random, dtype=torch.int8)
+            for shape in ((outputs, 1), (inputs,))
+        )
+        packed = cls.of(rows + columns)
+        return packed, xxh3_64_hexdigest(packed._view().numpy().data)
 
     def to_bytes(self) -> Tensor:
         return self._view().clone()
@@ -253,8 +262,7 @@ def _check_kernels() -> None:
     inputs, weight = torch.randn(2, 32, 64, generator=random)
     bias, indices = weight[:, 0].clone(), torch.arange(len(weight), dtype=torch.int32)
     levels, scales, totals = quantize_weight(spread_outliers(weight))
-    copied = PackedWeight.of(levels * 0).with_bytes(PackedWeight.of(levels).to_bytes())
-    copied.layout()
+    copied = PackedWeight.example(*levels.shape)[0].with_bytes(PackedWeight.of(levels).to_bytes())
     rotated = Int8Linear(copied, scales, totals, bias)
     sums = weighted_row_sums(quantize_rows(inputs), indices, indices[:1], bias)
     results = {

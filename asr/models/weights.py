@@ -62,7 +62,7 @@ class PreparedWeights:
         self._checkpoint, self.precision = checkpoint, precision
         self._key = checkpoint.weights_key() if precision.name == "int8" else None
         self._names = frozenset(checkpoint.names())
-        self._packed: dict[tuple[int, ...], PackedWeight] = {}  # the latest of each shape
+        self._packed: dict[tuple[int, ...], tuple[PackedWeight, str]] = {}  # by shape
 
     def has(self, name: str) -> bool:
         return name in self._names
@@ -111,14 +111,15 @@ class PreparedWeights:
         # matrices are copies of that one, filled from the cache. The layout depends on the machine.
         shape = tuple(facts["shape"].tolist())
         if shape not in self._packed:
-            self._packed[shape] = PackedWeight.of(torch.zeros(shape, dtype=torch.int8))
-        similar = self._packed[shape]
+            self._packed[shape] = PackedWeight.example(*shape)
+        similar, layout = self._packed[shape]
         stored = self.cached(
-            f"{name}-{similar.layout()}",
+            f"{name}-{layout}",
             lambda: {"bytes": PackedWeight.of(quantized().levels).to_bytes()},
         )
-        self._packed[shape] = similar.with_bytes(stored["bytes"])
-        multiply = Int8Linear(self._packed[shape], facts["scales"], facts["sums"], bias)
+        packed = similar.with_bytes(stored["bytes"])
+        self._packed[shape] = packed, layout  # so that the example itself leaves memory
+        multiply = Int8Linear(packed, facts["scales"], facts["sums"], bias)
         return lambda inputs: multiply(rotate(inputs))
 
     def cached(self, name: str, compute: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:

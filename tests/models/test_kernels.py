@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 
@@ -29,7 +33,21 @@ def test_a_matrix_made_from_stored_bytes_multiplies_exactly(shape):
     for packed, levels in ((copied, second), (similar, first)):
         found = packed.multiplier(torch.ones(shape[0]))(rows)
         assert torch.equal(found.long(), rows.long() @ levels.long().T)
-    assert copied.layout() == similar.layout() != PackedWeight.of(first[:32]).layout()
+
+
+@pytest.mark.parametrize(
+    "limits", [{}, {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}]
+)
+def test_a_second_process_finds_all_of_its_weights_in_the_cache(random_parakeet, tmp_path, limits):
+    def load(seed):
+        code = f"import asr; asr.load({str(random_parakeet)!r}, device='cpu')"
+        # glibc fills new memory with this byte, so a name that depends on such memory shows.
+        changes = limits | {"ASR_CACHE": str(tmp_path), "MALLOC_PERTURB_": str(seed)}
+        subprocess.run([sys.executable, "-c", code], env=os.environ | changes, check=True)
+        return {path: path.stat().st_ino for path in tmp_path.rglob("*.safetensors")}
+
+    first = load(1)
+    assert first and load(2) == first
 
 
 @pytest.mark.parametrize("rows", [1, 7, 300])
