@@ -89,7 +89,12 @@ def _open_part(reader: _PartReader) -> Any:
     reader.name = "audio"
     reader.seek(0)
     with suppress(av.FFmpegError):
-        return open_reader(reader, format_whitelist=",".join(formats))
+        container = open_reader(reader, format_whitelist=",".join(formats))
+        # Samples that only begin like a frame of FLAC or MP3 have none that gives the channels.
+        codecs = [stream.codec_context for stream in container.streams.audio]
+        if all(codec is None or codec.channels for codec in codecs):
+            return container
+        container.close()
     reader.seek(0)
     return open_reader(reader, **standard_options(name))
 

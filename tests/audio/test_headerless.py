@@ -44,8 +44,8 @@ def test_a_header_counts_for_more_than_the_extension(tmp_path, extension, flags)
     assert likeness(read(encode(tmp_path / f"a.{extension}", SPEECH, flags=flags))[0], SPEECH) > 0.9
 
 
-@pytest.mark.parametrize("opening", [b"\xff\xfb", b"\xff\xf9", b"\xff\xf1"])
-def test_samples_that_begin_like_mp3_or_aac_are_still_samples(tmp_path, opening):
+@pytest.mark.parametrize("opening", [b"\xff\xfb", b"\xff\xf1", b"\xff\xf8\xc9\x08"])
+def test_samples_that_begin_like_mp3_aac_or_flac_are_still_samples(tmp_path, opening):
     path = encode(tmp_path / "a.ul", np.tile(SPEECH, 3), flags="-f mulaw -ar 8000")
-    path.write_bytes(opening + path.read_bytes()[2:])
+    path.write_bytes(opening + path.read_bytes()[len(opening) :])
     assert likeness(read(path)[0], SPEECH) > 0.9
