@@ -2,8 +2,6 @@
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,19 +32,10 @@ _MOST_POSITIONS = round(LONGEST_WINDOW / FRAME_SECONDS) + 1
 # faster, and their activations fall out of the cache.
 _CPU_ROWS, _DEVICE_ROWS = 256, 8192
 _SUBSAMPLED_AT_ONCE = 32  # positions; the first convolution puts out 256 KB for each
-_MERGING_TOLERANCE = 0.25
+# In the blocks between these shares of the depth, similar neighbouring frames share the
+# feed-forward layers. Earlier and later blocks, and the attention, need every frame.
+_MERGING_DEPTHS, _MERGING_TOLERANCE = (0.3, 0.67), 0.25
 _SUPPORTED = {"subsampling_factor": _SUBSAMPLING, "hidden_act": "silu", "scale_input": False}
-
-
-@dataclass(frozen=True)
-class Merging:
-    """Where a family's encoder loses next to nothing if neighbouring frames share their work.
-
-    Each range is of blocks, as shares of the encoder's depth.
-    """
-
-    feed_forward: tuple[float, float] = (0, 0)  # for runs of similar frames
-    attention: tuple[float, float] = (0, 0)  # for every pair of frames
 
 
 def _quickest_float(precision: Precision) -> torch.dtype:
@@ -98,8 +87,7 @@ class _Subsampling:
 class _RelativeAttention:
     """Self-attention whose logits have a term for the distance between query and key."""
 
-    def __init__(self, weights: PreparedWeights, name: str, stride: int) -> None:
-        """Its inputs will be `stride` frames apart."""
+    def __init__(self, weights: PreparedWeights, name: str) -> None:
         precision = weights.precision
         self._dtype = _quickest_float(precision)
         self._projections = weights.linear(*(f"{name}.{part}_proj" for part in "qkv"))
@@ -111,16 +99,14 @@ class _RelativeAttention:
         heads, _, size = self._content_bias.shape
 
         def distance_keys() -> Tensor:
-            farthest = -(-_MOST_POSITIONS // stride)
-            distances = torch.arange(farthest, -farthest - 1, -1) * stride
+            distances = torch.arange(_MOST_POSITIONS - 1, -_MOST_POSITIONS, -1)
             embedded = sinusoids(distances, heads * size).transpose(1, 2).flatten(1)
             keys = embedded @ weights.read(f"{name}.relative_k_proj.weight").float().T
             return (keys * size**-0.5).view(-1, heads, size).transpose(0, 1).contiguous()
 
         # [heads, distances, head size]. They don't depend on the audio.
         if precision.name == "int8":
-            key = f"{name}.distances-{stride}"
-            keys = weights.cached(key, lambda: {"keys": distance_keys().half()})
+            keys = weights.cached(f"{name}.distances", lambda: {"keys": distance_keys().half()})
         else:
             keys = {"keys": distance_keys()}
         self._distance_keys = keys["keys"].to(precision.device, self._dtype)
@@ -139,9 +125,8 @@ class _RelativeAttention:
         queries, keys, values = projected.permute(1, 2, 0, 3).to(
             self._dtype, memory_format=torch.contiguous_format
         )
-        middle = self._distance_keys.shape[1] // 2
-        nearby = self._distance_keys[:, middle - count + 1 : middle + count].contiguous()
-        by_distance = (queries + self._distance_bias) @ nearby.mT
+        nearby = self._distance_keys[:, _MOST_POSITIONS - count : _MOST_POSITIONS + count - 1]
+        by_distance = (queries + self._distance_bias) @ nearby.contiguous().mT
         # Query i and key j are at column count - 1 - i + j: each row starts one column earlier.
         columns = 2 * count - 1
         bias = by_distance.as_strided(
@@ -194,16 +179,10 @@ class _FeedForward:
 
 
 class _Block:
-    def __init__(
-        self, weights: PreparedWeights, name: str, index: int, depth: int, merging: Merging
-    ) -> None:
-        self._merges, self._pairs = (
-            first <= index / depth < stop
-            for first, stop in (merging.feed_forward, merging.attention)
-        )
-        self._is_odd = index % 2 == 1  # alternate blocks pair each frame with its other neighbour
+    def __init__(self, weights: PreparedWeights, name: str, merges: bool) -> None:
+        self._merges = merges
         self._first = _FeedForward(weights, f"{name}.feed_forward1")
-        self._attention = _RelativeAttention(weights, f"{name}.self_attn", 1 + self._pairs)
+        self._attention = _RelativeAttention(weights, f"{name}.self_attn")
         self._convolution = _Convolution(weights, f"{name}.conv")
         self._second = _FeedForward(weights, f"{name}.feed_forward2")
         self._norms = [
@@ -219,17 +198,10 @@ class _Block:
         if self._merges:
             apply = Runs.of_similar(inputs.split(lengths), _MERGING_TOLERANCE).apply
         states.add_(apply(self._first, inputs), alpha=0.5)
-        states.add_(self._attend(attention(states), lengths))
+        states.add_(self._attention(attention(states), lengths))
         states.add_(self._convolution(convolution(states), lengths))
         states.add_(apply(self._second, second(states)), alpha=0.5)
         return output(states)
-
-    def _attend(self, inputs: Tensor, lengths: list[int]) -> Tensor:
-        if not self._pairs:
-            return self._attention(inputs, lengths)
-        halves = [(length + self._is_odd + 1) // 2 for length in lengths]
-        pairs = Runs.of_pairs(lengths, first_alone=self._is_odd)
-        return pairs.apply(partial(self._attention, lengths=halves), inputs)
 
 
 def plain_encoding(states: Tensor) -> Encoding:
@@ -239,22 +211,17 @@ def plain_encoding(states: Tensor) -> Encoding:
 
 class ConformerEncoder:
     def __init__(
-        self,
-        weights: PreparedWeights,
-        name: str,
-        config: dict[str, Any],
-        merging: Merging | None = None,
+        self, weights: PreparedWeights, name: str, config: dict[str, Any], exact: bool
     ) -> None:
         for key, value in _SUPPORTED.items():
             if config[key] != value:
                 raise AsrError(f"an encoder with {key} = {config[key]!r} is not supported")
         self._precision, self._bands = weights.precision, config["num_mel_bins"]
         self._subsampling = _Subsampling(weights, f"{name}.subsampling")
-        if merging is None or self._precision.device.type != "cpu":  # a GPU would gain little
-            merging = Merging()
-        depth = config["num_hidden_layers"]
+        merging = not exact and self._precision.device.type == "cpu"  # a GPU would gain little
+        depth, (first, stop) = config["num_hidden_layers"], _MERGING_DEPTHS
         self._blocks = [
-            _Block(weights, f"{name}.layers.{index}", index, depth, merging)
+            _Block(weights, f"{name}.layers.{index}", merging and first <= index / depth < stop)
             for index in range(depth)
         ]
 

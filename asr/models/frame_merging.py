@@ -21,12 +21,6 @@ class Runs:
     sizes: Tensor  # [runs]
 
     @classmethod
-    def of_pairs(cls, lengths: Sequence[int], first_alone: bool) -> Runs:
-        """For windows of these lengths, one after another. No run crosses from one to the next."""
-        sizes = [np.bincount((np.arange(length) + first_alone) // 2) for length in lengths]
-        return cls(torch.from_numpy(np.concatenate(sizes)))
-
-    @classmethod
     def of_similar(cls, windows: Sequence[Tensor], tolerance: float) -> Runs:
         """Two frames merge if their squared distance is under this share of its window's mean.
 

@@ -37,6 +37,6 @@ def test_repeated_frames_share_a_layer_at_no_loss_but_never_across_windows():
     assert torch.allclose(found, torch.cat(windows).tanh(), atol=1e-6)
 
 
-def test_pairs_keep_to_their_windows():
-    assert Runs.of_pairs([5, 1, 2], first_alone=False).sizes.tolist() == [2, 2, 1, 1, 2]
-    assert Runs.of_pairs([5, 1, 2], first_alone=True).sizes.tolist() == [1, 2, 2, 1, 1, 1]
+def test_only_the_closest_pairs_merge():
+    states = torch.tensor([0, 5, 1, 1.1, 7, 9, 3, 3.2])[:, None]
+    assert Runs.of_closest_pairs(states, 0.25).padded(9).sizes.tolist() == [1, 1, 2, 1, 1, 2, 1]

@@ -10,7 +10,7 @@ import torch
 from asr.models.aligner import Aligner, AlignerMemory, with_samples
 from asr.models.attention_decoder import AttentionDecoder, DecoderParts
 from asr.models.checkpoints import Checkpoint
-from asr.models.conformer import FRAME_SECONDS, LANGUAGES, LONGEST_WINDOW, ConformerEncoder, Merging
+from asr.models.conformer import FRAME_SECONDS, LANGUAGES, LONGEST_WINDOW, ConformerEncoder
 from asr.models.interface import Encoding, Span, SpeechDecoder, TimedDecoder, TokenTimes
 from asr.models.layers import DecoderLayer, LayerNames, TextDecoder, layer_norm, sinusoids
 from asr.models.precision import Precision
@@ -19,8 +19,6 @@ from asr.models.weights import PreparedWeights
 from asr.search import LOOP_TOKENS, Hypothesis, Objective
 
 _MAX_TOKENS = 400  # 30 s of quick Greek or Finnish is about 300
-# Its attention moves speech about in time, and needs every frame for that.
-_MERGING = Merging(feed_forward=(0.3, 0.67))
 _EMBEDDING = "model.decoder.embed_tokens"
 _NAMES = LayerNames(
     self_norm="input_layernorm",
@@ -75,7 +73,7 @@ class Canary:
         self.tokenizer: Tokenizer = self.text.tokenizer
         self.objective = self.text.objective
         self.encoder: Encoder = ConformerEncoder(
-            weights, "model.encoder", config["encoder_config"], None if exact else _MERGING
+            weights, "model.encoder", config["encoder_config"], exact
         )
         self.parts = _decoder_parts(weights, config["decoder_config"])
         self.aligner = Aligner(precision, exact)

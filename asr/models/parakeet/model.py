@@ -7,7 +7,7 @@ import torch
 
 from asr.models.aligner import Aligner, AlignerMemory, with_samples
 from asr.models.checkpoints import Checkpoint
-from asr.models.conformer import FRAME_SECONDS, LANGUAGES, LONGEST_WINDOW, ConformerEncoder, Merging
+from asr.models.conformer import FRAME_SECONDS, LANGUAGES, LONGEST_WINDOW, ConformerEncoder
 from asr.models.interface import Encoding, Span, SpeechDecoder, TimedDecoder, TokenTimes
 from asr.models.parakeet.decoder import Transducer, TransducerDecoder
 from asr.models.parakeet.network import Joint, Predictor
@@ -17,7 +17,6 @@ from asr.models.weights import PreparedWeights
 from asr.search import LOOP_TOKENS, Hypothesis, Objective
 
 _MAX_TOKENS = 400
-_MERGING = Merging(feed_forward=(0.3, 0.67), attention=(0.33, 0.83))
 _MOST_CORRECTION = 0.2  # seconds by which the aligner may move a time; it is weak in some languages
 _LEAST_MASS, _BAND = 1e-3, 4
 # Exact decoding follows all the mass that a float32 probability can hold.
@@ -40,9 +39,7 @@ class Parakeet:
         self._precision, self._width = precision, config["encoder_config"]["hidden_size"]
         tokenizer = SentencePieceTokenizer(checkpoint.tokenizer())
         self.tokenizer: Tokenizer = tokenizer
-        self._encoder = ConformerEncoder(
-            weights, "encoder", config["encoder_config"], None if exact else _MERGING
-        )
+        self._encoder = ConformerEncoder(weights, "encoder", config["encoder_config"], exact)
         self.aligner = Aligner(precision, exact)
         limits = (_EXACT_LEAST_MASS, _EXACT_BAND) if exact else (_LEAST_MASS, _BAND)
         self.transducer = Transducer(Predictor(weights, config), Joint(weights, config), *limits)
