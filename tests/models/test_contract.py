@@ -1,4 +1,4 @@
-"""What every model family must do, through `Model` and through `Recognizer`."""
+"""What every model family must do, through `Model` and `Recognizer`, on a GPU if there is one."""
 
 import pickle
 from dataclasses import replace
@@ -26,7 +26,7 @@ def name(request, tmp_path_factory):
         return request.getfixturevalue(request.param)
     if request.param == "rnn":
         config = rnn_config(tmp_path_factory.mktemp("rnn"))
-        return asr.train(config, device="cpu", threads=1).folder
+        return asr.train(config, threads=1).folder
     if request.param == "whisper":
         return "tiny"
     request.getfixturevalue("large_models")
@@ -40,13 +40,13 @@ def trained(test):
 
 @pytest.fixture(scope="module")
 def recognizer(name):
-    with asr.load(name, device="cpu") as loaded:
+    with asr.load(name) as loaded:
         yield loaded
 
 
 @pytest.fixture(scope="module")
 def model(name):
-    return asr.load(name, device="cpu", precision="float32").engine.model
+    return asr.load(name, precision="float32").engine.model
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 import torch
 from transformers import WhisperConfig, WhisperFeatureExtractor, WhisperForConditionalGeneration
@@ -152,14 +151,3 @@ def test_a_damaged_cache_is_rebuilt(tiny, tmp_path, monkeypatch):
     assert asr.load("tiny", device="cpu").transcribe(clip("hello")) == tiny.transcribe(
         clip("hello")
     )
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-def test_gpu_agrees_with_the_processor(tiny_exact):
-    tokens = tiny_exact.engine.model.tokenizer.encode(" " + said("weather"))
-    gpu = asr.load("tiny", exact=True, device="cuda")
-    found, expected = (
-        logits_of(r.engine.model, clip("weather"), tokens) for r in (gpu, tiny_exact)
-    )
-    assert np.allclose(found, expected, atol=0.01)
-    assert errors(said("weather"), asr.load("tiny").transcribe(clip("weather")).text) == 0
