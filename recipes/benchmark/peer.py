@@ -2,7 +2,7 @@
 
 clips, sequential, batched   faster-whisper in int8; the model is a CTranslate2 folder
 onnx-asr                     Parakeet in int8, greedy; the model is a folder of its ONNX files
-transformers                 Canary in bfloat16, on clips of up to 30 s
+transformers                 Canary in bfloat16 if the CPU has it, on clips of up to 30 s
 """
 
 import argparse
@@ -65,14 +65,15 @@ def transformers_canary(folder: Path, beam_size: int, language: str | None) -> P
     import torch
     from transformers import CanaryForConditionalGeneration, ParakeetFeatureExtractor
 
-    model = CanaryForConditionalGeneration.from_pretrained(folder, dtype=torch.bfloat16)
+    dtype = torch.bfloat16 if torch.ops.mkldnn._is_mkldnn_bf16_supported() else torch.float32
+    model = CanaryForConditionalGeneration.from_pretrained(folder, dtype=dtype)
     tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
     extractor, code = ParakeetFeatureExtractor(128), language or "en"
     names = f"startofcontext startoftranscript emo:undefined {code} {code} pnc noitn notimestamp"
     prompt = [tokenizer.token_to_id(f"<|{name}|>") for name in (*names.split(), "nodiarize")]
 
     def transcribe(samples: np.ndarray) -> str:
-        inputs = extractor(samples, sampling_rate=RATE, return_tensors="pt").to(torch.bfloat16)
+        inputs = extractor(samples, sampling_rate=RATE, return_tensors="pt").to(dtype)
         start = torch.tensor([prompt])
         [tokens] = model.generate(
             **inputs, decoder_input_ids=start, num_beams=beam_size, max_new_tokens=400
