@@ -3,8 +3,6 @@
 A damaged, full or read-only cache only costs time.
 """
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable, Sequence

@@ -1,5 +1,6 @@
 """`asr` as a guest in someone else's program."""
 
+import inspect
 import io
 import logging
 import os
@@ -104,6 +105,14 @@ def test_a_type_checker_sees_every_name_and_option(tmp_path):
 
 def test_every_public_name_can_be_imported():
     assert all(getattr(asr, name).__name__ == name for name in asr.__all__)
+
+
+def test_public_signatures_can_be_inspected():
+    public = [getattr(asr, name) for name in asr.__all__]
+    members = [member for each in public for member in vars(each).values()]
+    functions = [each for each in public + members if inspect.isfunction(each)]
+    names = {each.__qualname__: list(inspect.signature(each).parameters) for each in functions}
+    assert names["evaluate"][0] == names["create_app"][0] == "recognizer"
 
 
 def test_bytes_file_objects_and_arrays_at_any_rate(tiny, samples):

@@ -1,7 +1,5 @@
 """`asr.align`: a transcript with a given text's words, and their times in a recording."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Iterator, Sequence

@@ -49,7 +49,7 @@ class _PartReader:
         self._position = max(0, (0, self._position, size)[whence] + offset)
         return self._position
 
-    def _reads(self) -> Generator[bytes, int, None]:
+    def _reads(self) -> Generator[bytes, int]:
         try:
             count = yield b""
             while True:

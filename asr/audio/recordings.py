@@ -29,7 +29,7 @@ class TrackReader:
     """Iterates once over the blocks of one track. Times are from the start of its part."""
 
     def __init__(
-        self, decoder: "TrackDecoder | ArrayDecoder", scale: float | None, channel: int | None
+        self, decoder: TrackDecoder | ArrayDecoder, scale: float | None, channel: int | None
     ) -> None:
         self.decoder, self._scale, self._channel = decoder, scale, channel
         self.channels = 0  # the most that any chunk had

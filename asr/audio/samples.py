@@ -33,7 +33,7 @@ class Block(NamedTuple):
     def stop(self) -> int:
         return self.position + len(self.samples)
 
-    def between(self, first: float, stop: float) -> "Block":
+    def between(self, first: float, stop: float) -> Block:
         """The samples from one position up to another; there may be none."""
         first = int(max(first, self.position))
         stop = int(max(first, min(stop, self.stop)))

@@ -1,7 +1,5 @@
 """A recording, or a part of one. Light to import."""
 
-from __future__ import annotations
-
 import io
 import math
 import os
@@ -9,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any
 
 from asr.audio import SAMPLE_RATE
 from asr.audio.shared_file import SharedFile
@@ -18,8 +16,8 @@ from asr.errors import UsageError
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-Audio: TypeAlias = (
-    "str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | io.IOBase | NDArray[Any]"
+type Audio = (
+    str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | io.IOBase | NDArray[Any]
 )
 LOWEST_RATE, HIGHEST_RATE = 1_000, 3_072_000  # hertz
 

@@ -1,7 +1,5 @@
 """Printing live captions: in a terminal, as plain lines, or as JSON."""
 
-from __future__ import annotations
-
 import json
 import shutil
 import sys

@@ -1,7 +1,5 @@
 """asr convert"""
 
-from __future__ import annotations
-
 import io
 import os
 import sys

@@ -1,8 +1,5 @@
 """asr diagnose"""
 
-from __future__ import annotations
-
-import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -31,7 +28,7 @@ def _text(given: str | None, role: str, scoring: Scoring) -> str | Transcripts |
 
     if given is None:
         return None
-    is_file = os.path.isfile(given)  # noqa: PTH113 (Path raises on a text too long for a name)
+    is_file = Path(given).is_file()
     if not is_file and _FILE_ENDING.search(given):
         raise click.UsageError(f"{given}: no such file (if these are the words, add a full stop)")
     if not is_file:

@@ -1,7 +1,5 @@
 """asr listen"""
 
-from __future__ import annotations
-
 import os
 import signal
 import sys

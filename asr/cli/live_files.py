@@ -1,7 +1,5 @@
 """The files that `asr listen` saves. They follow the finals, so that a crash leaves them usable."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 import time

@@ -1,7 +1,5 @@
 """The flags that every command with a model shares."""
 
-from __future__ import annotations
-
 import functools
 import gc
 from collections.abc import Callable

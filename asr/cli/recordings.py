@@ -60,7 +60,7 @@ def find_sources(
             continue
         paths = [Path(argument)]
         problems: list[str] = []
-        if os.path.isdir(argument):  # noqa: PTH112 (Path.is_dir can raise, and takes "" for ".")
+        if os.path.isdir(argument):  # noqa: PTH112 (Path takes "" for ".")
             paths, problems = _search(Path(argument))
         elif not os.path.lexists(argument):
             hint = "; URLs aren't fetched, so download it first" if "://" in argument else ""
@@ -91,7 +91,7 @@ def _has_audio(path: Path) -> bool:
 
     try:
         return path.is_file() and probe(Source(path))[1] > 0
-    except (AudioError, OSError):
+    except AudioError, OSError:
         return False
 
 

@@ -1,7 +1,5 @@
 """The flags and the output that every command with references shares."""
 
-from __future__ import annotations
-
 import functools
 import json
 import os

@@ -1,7 +1,5 @@
 """asr transcribe"""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 

@@ -17,7 +17,7 @@ class Turn:
     end: float | None = None
     speaker: str | None = None
     channel: str | None = None
-    words: tuple["Turn", ...] = ()  # each word with its own times, where the file has them
+    words: tuple[Turn, ...] = ()  # each word with its own times, where the file has them
 
     @property
     def span(self) -> tuple[float, float]:

@@ -40,7 +40,7 @@ def read_lhotse(path: Path, reading: Reading) -> list[Entry]:
                 entries.append(entry)
         except KeyError as error:
             reading.report(place, f"not a cut or a supervision of lhotse's: it has no {error}")
-        except (AttributeError, TypeError, ValueError, OverflowError):
+        except AttributeError, TypeError, ValueError, OverflowError:
             reading.report(place, "a text, time or channel is of the wrong kind")
     return entries
 

@@ -139,7 +139,7 @@ def _find_audio(written: str, folder: Path, is_named: bool) -> Path | None:
             try:
                 if (path := base / Path(spelling).expanduser()).is_file():
                     return path
-            except (OSError, RuntimeError):  # too long for a name, or an unknown ~user
+            except RuntimeError:  # an unknown ~user
                 continue
     return None
 

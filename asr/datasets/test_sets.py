@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from asr.audio import spoken_length
 from asr.audio.source import Source
@@ -18,7 +18,6 @@ from asr.datasets.splits import Split
 from asr.errors import AsrError, UsageError
 
 _FILES_SHOWN = 10
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,7 +137,7 @@ def utterance_of(reference: Reference, source: Source, duration: float | None = 
     return Utterance(**said, source=source, duration=duration)
 
 
-def first(items: list[Item], limit: int | None) -> list[Item]:
+def first[Item](items: list[Item], limit: int | None) -> list[Item]:
     if limit is not None and limit < 1:
         raise UsageError(f"the limit is 1 or more, not {limit}")
     return items[:limit]

@@ -50,7 +50,7 @@ def diagnose(
 
 def diagnose_audio(
     recognizer: Recognizer,
-    audio: "Audio | Source",
+    audio: Audio | Source,
     reference: str | Path | Transcripts,
     hypothesis: str | Path | Transcripts | None = None,
     *,

@@ -109,7 +109,9 @@ class _Examination:
     def _scored(self, forced: Hypothesis | None) -> Scored | None:
         if forced is None:
             return None
-        tokens = tuple(map(Token, self._labels(forced.tokens), forced.logprobs, forced.bonuses))
+        tokens = tuple(
+            map(Token, self._labels(forced.tokens), forced.logprobs, forced.bonuses, strict=True)
+        )
         text = self._tokenizer.decode(forced.tokens[:-1]).strip()
         return Scored(text, forced.score, forced.logprob, tokens)
 

@@ -27,7 +27,7 @@ _PARTS = regex.compile(r"([\p{P}--[%&@']]*)(.*?)([\p{P}--[%&@]]*)", regex.V1 | r
 _NEAR = 12  # characters: about two words
 _READINGS = 8  # of one word; each is scored in every case and with every mark
 _SAYINGS = 4  # of one number
-_TO_DIGITS = EnglishNumberNormalizer()
+_TO_DIGITS = EnglishNumberNormalizer(compat="whisper")
 
 
 def carry_edits(edits: Sequence[Edit], text: str, other: str) -> Sequence[Edit]:

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
@@ -23,8 +23,6 @@ from asr.transcription.recognizer import Recognizer
 from asr.transcription.results import DecodedWindow
 from asr.transcription.workers import Job
 from asr.transcripts.transcript import Failure, Transcript, Word
-
-Result = TypeVar("Result")
 
 _POOLS = 3  # a batch's work depends on its errors, so each worker needs several to even that out
 _WINDOWS_IN_MEMORY = 40  # of one recording; the encodings of further ones wait on disk
@@ -135,7 +133,7 @@ def encoding_of(window: DecodedWindow) -> Encoding:
     return window.encoding
 
 
-def in_batches(
+def in_batches[Result](
     recognizer: Recognizer,
     function: Callable[..., Sequence[Result]],
     tasks: Sequence[Any],

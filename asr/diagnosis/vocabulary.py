@@ -63,6 +63,6 @@ def write_vocabulary(terms: Sequence[str]) -> Path | None:
                 write_text(path, text)
             if path.read_bytes() == text.encode():
                 return path.absolute()
-        except (AsrError, OSError):
+        except AsrError, OSError:
             break
     return None

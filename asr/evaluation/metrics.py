@@ -1,7 +1,5 @@
 """Error counts of one utterance, their totals, and the metrics of translation."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

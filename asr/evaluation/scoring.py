@@ -1,5 +1,6 @@
 """From a test set and a recognizer, or from any system's output, to an `Evaluation`."""
 
+# Without this, `inspect.signature` fails on the types that only a type checker imports.
 from __future__ import annotations
 
 import time

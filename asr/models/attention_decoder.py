@@ -1,7 +1,5 @@
 """A Transformer decoder that attends to the audio, run step by step. Whisper and Canary are two."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass

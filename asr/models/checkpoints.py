@@ -1,7 +1,5 @@
 """Finding a checkpoint by name, and reading its files."""
 
-from __future__ import annotations
-
 import json
 import logging
 import os
@@ -156,7 +154,7 @@ def find_checkpoint(name: str | Path) -> Checkpoint:
 def _is_local(name: str | Path) -> bool:
     # A folder of recordings that happens to be called "small" doesn't hide the model.
     path = os.path.expanduser(Path(name, layout.CONFIG) if str(name) in NAMES else name)  # noqa: PTH111
-    return os.path.exists(path)  # noqa: PTH110  (Path.exists raises for a name that is too long)
+    return os.path.exists(path)  # noqa: PTH110 (Path takes "" for ".")
 
 
 def _open_folder(path: Path) -> Checkpoint:

@@ -1,7 +1,5 @@
 """The model families, by the type that a checkpoint's config.json names. Light to import."""
 
-from __future__ import annotations
-
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 

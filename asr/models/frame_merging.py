@@ -1,7 +1,5 @@
 """Letting similar neighbouring frames share the work of a layer."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property

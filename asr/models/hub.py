@@ -38,7 +38,7 @@ class Repository:
     revision: str  # a commit, a branch or a tag
 
     @classmethod
-    def parse(cls, model: str) -> "Repository":
+    def parse(cls, model: str) -> Repository:
         """One of our names or `org/name`, either with an optional `@revision`."""
         name, pinned, revision = model.partition("@")
         repository = NAMES[name][0] if name in NAMES else name

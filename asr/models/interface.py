@@ -23,9 +23,9 @@ class Encoding:
     # For a family that times its words with the aligner: the audio, and the aligner's own encoding
     # of it if that is at hand already.
     samples: np.ndarray | None = None
-    for_aligner: "Encoding | None" = None
+    for_aligner: Encoding | None = None
 
-    def to(self, device: torch.device | str) -> "Encoding":
+    def to(self, device: torch.device | str) -> Encoding:
         """A copy for decoding and scoring, without what only the aligner needs."""
         places = None if self.places is None else self.places.to(device)
         return Encoding(self.states.to(device), self.frames, self.bias.to(device), places)

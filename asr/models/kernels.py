@@ -1,7 +1,5 @@
 """Fast x86 kernels. Every use of torch's private operators is in this file."""
 
-from __future__ import annotations
-
 import ctypes
 import logging
 import platform

@@ -1,7 +1,5 @@
 """The version of the model folders that training writes."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from asr.errors import AsrError

@@ -1,7 +1,5 @@
 """The one definition of a sequence's score. Beam search and forced scoring both step through it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Shortcuts that drop prefixes which are very unlikely to win. Each has a name."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,5 +1,6 @@
 """OpenAI's audio API in front of a recognizer. Importing this needs no `server` extra."""
 
+# Without this, `inspect.signature` fails on the types that only a type checker imports.
 from __future__ import annotations
 
 from importlib.util import find_spec

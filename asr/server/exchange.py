@@ -9,7 +9,6 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import TypeVar
 
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect, Request
@@ -23,7 +22,6 @@ from asr.server.formats import Json
 from asr.server.service import Order, Service
 from asr.server.uploads import received_form, upload_of
 
-_Result = TypeVar("_Result")
 _KEEP_ALIVE_SECONDS = 15.0  # clients and proxies drop a stream that is silent for long
 _STREAM_HEADERS = [
     (b"content-type", b"text/event-stream; charset=utf-8"),
@@ -72,7 +70,7 @@ class Capacity:
         finally:
             self.requests -= 1
 
-    def on_thread(self, function: Callable[[], _Result]) -> Awaitable[_Result]:
+    def on_thread[Result](self, function: Callable[[], Result]) -> Awaitable[Result]:
         return asyncio.wrap_future(self._threads.submit(function))
 
 

@@ -27,7 +27,7 @@ async def received_form(request: Request, allowed: limits.Limits) -> AsyncIterat
             message = f"the upload is larger than the limit of {allowed.upload_mb:,g} MB"
             raise ApiError(413, f"{message} (--max-upload-mb)", "file", "file_too_large")
 
-    async def body() -> AsyncGenerator[bytes, None]:
+    async def body() -> AsyncGenerator[bytes]:
         """A chunked request states no length, so its bytes are counted as they come."""
         size, chunks = 0, request.stream()
         while chunk := await asyncio.wait_for(anext(chunks, b""), limits.STALLED_SECONDS):

@@ -20,7 +20,7 @@ class NameWithEquivalences(str):
     equivalences: Groups
     normalizers: dict[Normalizer, Normalizer]  # those built so far, by the rules that they extend
 
-    def __new__(cls, name: str, equivalences: Groups) -> "NameWithEquivalences":
+    def __new__(cls, name: str, equivalences: Groups) -> NameWithEquivalences:
         self = super().__new__(cls, name)
         self.equivalences, self.normalizers = equivalences, {}
         return self

@@ -1,9 +1,10 @@
 """Normalizers: what doesn't count as an error."""
 
+import re
 from functools import cache
 
 from whisper_normalizer.basic import BasicTextNormalizer
-from whisper_normalizer.english import EnglishTextNormalizer
+from whisper_normalizer.english import EnglishNumberNormalizer, EnglishTextNormalizer
 
 from asr.errors import UsageError
 from asr.text import NORMALIZERS
@@ -48,11 +49,16 @@ def _build(name: str, code: str | None) -> Normalizer:
     return _WhisperBasic() if name == "whisper" else GeneralNormalizer(code)
 
 
+class _WhisperNumbers(EnglishNumberNormalizer):
+    def postprocess(self, text: str) -> str:
+        # OpenAI writes 1.5 as "one.5". The library corrects that, but published figures have it.
+        return re.sub(r"\b1(s?)\b", r"one\1", super().postprocess(text))
+
+
 class _WhisperEnglish(Normalizer):
     def __init__(self) -> None:
-        self._rewrite = EnglishTextNormalizer()
-        for addition in ("cause", "kinda", "sorta", "dunno"):  # the library's own, not OpenAI's
-            self._rewrite.replacers.pop(rf"\b{addition}\b", None)
+        self._rewrite = EnglishTextNormalizer(compat="whisper")  # without the library's own rules
+        self._rewrite.standardize_numbers = _WhisperNumbers(compat="whisper")
 
     def words(self, text: str) -> list[str]:
         return self._rewrite(text).split()

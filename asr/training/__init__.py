@@ -1,7 +1,5 @@
 """The one trainer: an RNN from scratch, or Canary or Whisper on a user's data."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module

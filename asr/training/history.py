@@ -1,7 +1,5 @@
 """What a run has done so far, and its plot."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path

@@ -39,7 +39,7 @@ class Batcher:
         return request.future
 
     @contextmanager
-    def caller(self) -> Iterator["Caller"]:
+    def caller(self) -> Iterator[Caller]:
         """For a run of many items. Those that are unfinished at its end are given up."""
         self.check_usable()
         caller = Caller(self)

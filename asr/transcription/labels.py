@@ -1,7 +1,5 @@
 """Labelling who speaks in finished transcripts, by channel or by voice."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 

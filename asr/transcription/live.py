@@ -1,11 +1,11 @@
 """Live captions: a thread that takes audio as it comes, and passes it through the pipeline."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
+
+from numpy.typing import NDArray
 
 from asr.audio import SAMPLE_RATE, clock
 from asr.audio.feed import Feed, Taken, as_channels
@@ -18,9 +18,6 @@ from asr.transcription.pipeline import Pipeline, Recording
 from asr.transcription.results import DecodedWindow, Stretch
 from asr.transcription.windows import Window
 from asr.transcripts.transcript import Failure, Transcript
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 # Seconds that audio has waited when a decoding ends: past the first it is behind, and under the
 # second it has caught up.

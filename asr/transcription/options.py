@@ -1,7 +1,5 @@
 """How to transcribe. Light to import: the command line reads its defaults here."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields

@@ -114,7 +114,7 @@ class Pipeline:
         recording.duration = stream.duration
         recording.warnings += stream.warnings
 
-    def _through_jobs(self, items: Iterable[_Item]) -> Generator[_Item, None, None]:
+    def _through_jobs(self, items: Iterable[_Item]) -> Generator[_Item]:
         """The same items in the same order, each once its job is done.
 
         One pool of audio is gathered while the one before it runs, and no more is held.
@@ -201,7 +201,7 @@ def _finished(item: _Item, future: Future[list[Stretch]]) -> _Item:
     """The item with its result. A failure becomes a problem of its window."""
     try:
         item.stretches = future.result()
-    except (ClusterError, UsageError):
+    except ClusterError, UsageError:
         raise
     except AsrError as error:
         assert item.window is not None, "only a window has a job"

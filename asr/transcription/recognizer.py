@@ -1,7 +1,5 @@
 """The public way to transcribe: `asr.load(...)` and the recognizer that it returns."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -4,8 +4,6 @@ Every threshold of that is here. Nothing here runs a model: `repair` is handed a
 does. In its result, all speech is under words or under a problem, and no loop is printed.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """What decoding makes of a window. Times are seconds from the start of the recording."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 

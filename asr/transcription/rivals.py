@@ -1,7 +1,5 @@
 """What else the search considered for each word of its best hypothesis."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product

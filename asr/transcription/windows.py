@@ -1,7 +1,5 @@
 """A window: the audio that a model decodes at once, and its map back to the recording."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Words and their times in the recording, from a window's timed tokens."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

@@ -59,7 +59,7 @@ class Recording:
             else:
                 with self.path.open("rb") as file:
                     digest = hashlib.file_digest(file, "sha256")
-        except (OSError, AudioError):
+        except OSError, AudioError:
             return ""
         return digest.hexdigest() if self._stamp() == self.stamp else ""
 

@@ -35,7 +35,7 @@ class _Timed(_Object):
     speaker: str | None = None
 
     @model_validator(mode="after")
-    def _in_order(self) -> "_Timed":
+    def _in_order(self) -> _Timed:
         if self.start is not None and self.end is not None and self.end < self.start:
             raise ValueError(f"it ends at {self.end:g} s, before its start at {self.start:g} s")
         return self

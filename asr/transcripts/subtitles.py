@@ -66,7 +66,7 @@ def make_cues(
             cues += _divide(run, label, line_width, max_lines)
     cues.sort(key=lambda cue: cue.start)
     limit = math.floor((transcript.start + transcript.duration) * 1000) / 1000
-    return list(map(_held, cues, [*(cue.start for cue in cues[1:]), limit]))
+    return list(map(_held, cues, [*(cue.start for cue in cues[1:]), limit], strict=False))
 
 
 def _held(cue: Cue, due: float) -> Cue:

@@ -38,7 +38,7 @@ class Segment:
         """The name that every format shows for the segment."""
         return self.speaker or self.channel
 
-    def with_speaker(self, speaker: str | None) -> "Segment":
+    def with_speaker(self, speaker: str | None) -> Segment:
         """The segment with this speaker on it and on each of its words."""
         words = tuple(replace(word, speaker=speaker) for word in self.words)
         return replace(self, speaker=speaker, words=words)

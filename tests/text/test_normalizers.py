@@ -382,6 +382,9 @@ def test_whisper_equals_the_copy_in_transformers():
 
     english = oracle.EnglishTextNormalizer(EnglishSpellingNormalizer().mapping)
     texts = [text for pair in SAME + DIFFERENT for text in pair] + ["kinda sorta dunno"]
+    words = "one o oh thousand million 1 1.5 $1 1% 007 and a half point st dr mm 3:30 John's , ."
+    seeded = random.Random(0)
+    texts += [" ".join(seeded.choices(words.split(), k=5)) for _ in range(1000)]
     assert list(map(get_normalizer("whisper").words, texts)) == [english(t).split() for t in texts]
     german = "Es geht (nicht) um zwölf Straßen"
     assert get_normalizer("whisper", "de")(german) == oracle.BasicTextNormalizer()(german)

@@ -95,7 +95,9 @@ def conversation():
         spoken("Any pain?"), spoken("No.", 0.1), spoken("Good.", 0.1), spoken("Bye.", 3700)
     )
     names = ["Dr Lee", "Ben", "Dr Lee", "Dr Lee"]
-    return replace(whole, segments=tuple(map(Segment.with_speaker, whole.segments, names)))
+    return replace(
+        whole, segments=tuple(map(Segment.with_speaker, whole.segments, names, strict=False))
+    )
 
 
 def test_each_turn_has_its_own_paragraph_cue_and_row():

@@ -78,7 +78,7 @@ class Canary:
         self.parts = _decoder_parts(weights, config["decoder_config"])
         self.aligner = Aligner(precision, exact)
 
-    def with_decoder(self, weights: PreparedWeights) -> "Canary":
+    def with_decoder(self, weights: PreparedWeights) -> Canary:
         """A model that shares this one's encoder."""
         other = copy(self)
         other.parts = _decoder_parts(weights, self._config["decoder_config"])
@@ -90,7 +90,7 @@ class Canary:
     def encode(self, windows: Sequence[np.ndarray]) -> list[Encoding]:
         return with_samples(self.encoder(windows), windows)
 
-    def attend(self, encodings: Sequence[Encoding]) -> "CanaryMemory":
+    def attend(self, encodings: Sequence[Encoding]) -> CanaryMemory:
         return CanaryMemory(self, encodings)
 
 

@@ -55,7 +55,7 @@ class Parakeet:
     def encode(self, windows: Sequence[np.ndarray]) -> list[Encoding]:
         return with_samples(self._encoder(windows), windows)
 
-    def attend(self, encodings: Sequence[Encoding]) -> "ParakeetMemory":
+    def attend(self, encodings: Sequence[Encoding]) -> ParakeetMemory:
         return ParakeetMemory(self, encodings)
 
 

@@ -75,7 +75,7 @@ class Rnn:
             for states, length in zip(batch, lengths.tolist(), strict=True)
         ]
 
-    def attend(self, encodings: Sequence[Encoding]) -> "RnnMemory":
+    def attend(self, encodings: Sequence[Encoding]) -> RnnMemory:
         return RnnMemory(self, encodings)
 
 
@@ -97,7 +97,7 @@ class RnnMemory:
     def languages(self, spans: Sequence[Span] | None = None) -> np.ndarray:
         return np.ones((len(self.frames if spans is None else spans), 1))
 
-    def decoder(self, languages: Sequence[str | None], task: str) -> "RnnDecoder":
+    def decoder(self, languages: Sequence[str | None], task: str) -> RnnDecoder:
         return RnnDecoder(self)
 
 

@@ -73,7 +73,7 @@ class Whisper:
             encodings += self.encoder(features, [len(window) for window in batch])
         return encodings
 
-    def attend(self, encodings: Sequence[Encoding]) -> "WhisperMemory":
+    def attend(self, encodings: Sequence[Encoding]) -> WhisperMemory:
         return WhisperMemory(self, encodings)
 
 

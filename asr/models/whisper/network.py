@@ -97,7 +97,7 @@ class AudioEncoder:
 
     def __call__(self, features: Sequence[Tensor], samples: Sequence[int]) -> list[Encoding]:
         """Encode windows together, given the features and the length of each."""
-        windows = list(map(self._embed, features, samples))
+        windows = list(map(self._embed, features, samples, strict=True))
         states = pad_sequence([each.states for each in windows], batch_first=True)
         for index, layer in enumerate(self._layers):
             pause_point()

@@ -21,7 +21,7 @@ _PIECE = 3_000_000  # bytes of audio in one element, since a browser limits the 
 
 def render_review(
     transcript: Transcript,
-    audio: "Audio | Source | None" = None,
+    audio: Audio | Source | None = None,
     name: str | None = None,
     *,
     timestamps: bool = False,

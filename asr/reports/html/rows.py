@@ -79,7 +79,10 @@ def _row(scores: list[UtteranceScore], values: list[float | None]) -> Row:
         parts = [
             each.written[0]
             if each.right
-            else {"sides": list(map(_pieces, scores, each.spans)), "changed": each.changed}
+            else {
+                "sides": list(map(_pieces, scores, each.spans, strict=True)),
+                "changed": each.changed,
+            }
             for each in stretches(scores)
         ]
     shown = {name: getattr(scores[0], name) for name in ("id", "speaker", "reference")}

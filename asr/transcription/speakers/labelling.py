@@ -1,12 +1,9 @@
 """From a transcript and its audio to the same transcript with a speaker on each word."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import TypeVar
 
 from asr.audio.source import Audio, Source
 from asr.errors import AudioError, UsageError
@@ -17,17 +14,15 @@ from asr.transcription.speakers.request import SpeakerModelPath, SpeakerRequest,
 from asr.transcription.speakers.turns import assign_voices
 from asr.transcripts.transcript import Segment, Transcript
 
-_Labelled = TypeVar("_Labelled", bound=Transcript)  # an Alignment stays one
 
-
-def label_speakers(
-    transcript: _Labelled,
+def label_speakers[Labelled: Transcript](
+    transcript: Labelled,
     audio: Audio | Source,
     speakers: Speakers = "auto",
     *,
     speaker_model: SpeakerModelPath = None,
     threads: int | None = None,
-) -> _Labelled:
+) -> Labelled:
     """The transcript with a speaker on each segment and word. Its text and times stay the same.
 
     `speakers` is "auto", their number, or their names in the order of their first words.
@@ -62,7 +57,7 @@ class SpeakerLabeller:
         name = self._model.name if self._model else None
         return {"speakers": self._request.setting, "speaker_model": name}
 
-    def label(self, transcript: _Labelled, source: Source) -> _Labelled:
+    def label[Labelled: Transcript](self, transcript: Labelled, source: Source) -> Labelled:
         phrases, count = find_phrases(transcript.segments), self._request.count
         voices = [0] * len(phrases)
         if self._model is not None and phrases:

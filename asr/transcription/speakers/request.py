@@ -1,20 +1,17 @@
 """What a user asks for with `--speakers`. Light to import: the command line checks it here."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TypeAlias
 
 from asr.errors import UsageError
 
 MAX_SPEAKERS = 100  # that can be asked for
 
-Speakers: TypeAlias = int | str | Sequence[str]  # "auto", their number, or their names
-SpeakerModelPath: TypeAlias = str | os.PathLike[str] | None  # None is the downloaded model
+type Speakers = int | str | Sequence[str]  # "auto", their number, or their names
+type SpeakerModelPath = str | os.PathLike[str] | None  # None is the downloaded model
 
 
 @dataclass(frozen=True)

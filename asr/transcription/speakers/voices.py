@@ -35,7 +35,7 @@ class _Cluster:
     weight: float  # the sum of their reliabilities
     seconds: float
 
-    def __add__(self, other: "_Cluster") -> "_Cluster":
+    def __add__(self, other: _Cluster) -> _Cluster:
         return _Cluster(
             self.total + other.total, self.weight + other.weight, self.seconds + other.seconds
         )
