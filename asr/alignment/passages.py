@@ -51,8 +51,8 @@ def find_jumps(written: Sequence[Key], heard: Sequence[Key]) -> list[Jump]:
         if len(rows) * len(columns) > _MOST_CELLS:
             rows, columns = _without_middle(rows), _without_middle(columns)
         likeness = cdist(
-            [written[row].text for row in rows[:-1]],
-            [heard[column].text for column in columns[:-1]],
+            [written[row].text for row in rows[:-1].tolist()],
+            [heard[column].text for column in columns[:-1].tolist()],
             scorer=Indel.normalized_similarity,
         )
         pairs = (_UNLIKE + (_EQUAL - _UNLIKE) * likeness**3).round().astype(np.int32)

@@ -73,7 +73,7 @@ class BeamTracker:
         chosen = (step.candidates.rows[:, -1] == row) & (step.candidates.tokens[:, -1] == token)
         if step.live[chosen].any():
             return None
-        sums = step.scores[rows].cpu().numpy() + step.prefixes.totals[rows, None]
+        sums = step.scores[rows.tolist()].cpu().numpy() + step.prefixes.totals[rows, None]
         total = float(sums[row - rows[0], token])
         rule = "width"
         if chosen.any():

@@ -83,9 +83,11 @@ class ByteKeys:
         self._blocks = np.array([-(-len(encoding.states) // size) for encoding in encodings])
         self._firsts = heads * (self._blocks.cumsum() - self._blocks)  # each window's first tile
         # One allocation, which the system takes back whole. Many would leave holes in the heap.
-        shape = len(decoder.layers), 2, heads * self._blocks.sum(), size, size + ROW_TRAILER
+        shape = len(decoder.layers), 2, heads * int(self._blocks.sum()), size, size + ROW_TRAILER
         self._tables = torch.empty(shape, dtype=torch.uint8)
-        for item, (encoding, blocks) in enumerate(zip(encodings, self._blocks, strict=True)):
+        for item, (encoding, blocks) in enumerate(
+            zip(encodings, self._blocks.tolist(), strict=True)
+        ):
             padded = torch.zeros(2, blocks * size, decoder.width)
             keys, values = padded.view(2, blocks, size, -1)
             for layer, tiles in zip(decoder.layers, self._tiles(item), strict=True):
@@ -97,7 +99,8 @@ class ByteKeys:
 
     def _tiles(self, item: int) -> Tensor:
         """A window's part of the tables: [layers, keys and values, heads, blocks, rows, bytes]."""
-        tiles = self._tables.narrow(2, self._firsts[item], self._heads * self._blocks[item])
+        first, blocks = int(self._firsts[item]), int(self._blocks[item])
+        tiles = self._tables.narrow(2, first, self._heads * blocks)
         return tiles.unflatten(2, (self._heads, -1))
 
     def attention_for(self, items: np.ndarray, mask: Tensor | None = None) -> CrossAttention:
