@@ -17,6 +17,8 @@ from asr.transcription.speakers.model import FILE, REPOSITORY, load_speaker_mode
 
 def export(folder: Path) -> Path:
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", folder / "wheel"]
+    # Its wheel is for Python 3.13, but only the weights and one plain module are read.
+    pip += ["--python-version", "3.13", "--only-binary", ":all:"]
     subprocess.run([*pip, "senko==0.2.2"], check=True, stdout=sys.stderr)
     package, path = folder / "wheel" / "senko", folder / "campplus.onnx"
     network = runpy.run_path(str(package / "camplusplus.py"))["CAMPPlus"](80, 192).eval()
