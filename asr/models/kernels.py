@@ -54,18 +54,26 @@ def _packed_linear(weight: Tensor, bias: Tensor | None) -> Linear:
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
-    """Whether the CPU multiplies bfloat16 in hardware, and oneDNN may use that."""
-    return has_packed_kernels(device) and _has_bfloat16_instructions()
+    """Whether the CPU multiplies bfloat16 faster than float32.
+
+    Intel's do so only with AMX, which a virtual machine may hide. Their AVX-512 instruction for it
+    has two thirds of the speed of float32.
+    """
+    if not (has_packed_kernels(device) and has_bfloat16_instructions()):
+        return False
+    capabilities = torch.cpu.get_capabilities()
+    is_amd = capabilities["sse4a"]  # which Intel never had
+    return is_amd or capabilities["amx_bf16"]
 
 
 def _has_avx512() -> bool:
     return torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
-def _has_bfloat16_instructions() -> bool:
+def has_bfloat16_instructions() -> bool:
     return (
         _has_avx512()
-        and torch.cpu._is_avx512_bf16_supported()
+        and torch.cpu.get_capabilities()["avx512_bf16"]
         and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     )
 
@@ -268,7 +276,7 @@ def _check_kernels() -> None:
         "int8": (rotated(spread_outliers(inputs)), F.linear(inputs, weight, bias)),
         "8-bit keys": (sums, bias[None] @ inputs),
     }
-    if _has_bfloat16_instructions():
+    if has_bfloat16_instructions():
         memory = torch.cat([weight, inputs], 1)[None]
         expected = (inputs @ weight.T / 8 + bias).softmax(1) @ inputs
         results["bfloat16"] = attend_in_bfloat16(inputs[None], memory, 1, bias[None])[0], expected

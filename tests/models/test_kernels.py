@@ -9,6 +9,7 @@ from asr.models.kernels import (
     Int8Linear,
     PackedWeight,
     attend_in_bfloat16,
+    has_bfloat16_instructions,
     has_fast_bfloat16,
     has_packed_kernels,
     quantize_weight,
@@ -74,7 +75,17 @@ def test_rotation_keeps_products_and_shrinks_an_outlier():
     assert rotated.abs().max() < 20
 
 
-@pytest.mark.skipif(not has_fast_bfloat16(torch.device("cpu")), reason="needs bfloat16")
+@pytest.mark.skipif(not has_bfloat16_instructions(), reason="needs bfloat16")
+@pytest.mark.parametrize(
+    ("amd", "amx", "expected"), [(True, False, True), (False, True, True), (False, False, False)]
+)
+def test_bfloat16_is_chosen_only_where_it_beats_float32(monkeypatch, amd, amx, expected):
+    capabilities = {**torch.cpu.get_capabilities(), "sse4a": amd, "amx_bf16": amx}
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
+    assert has_fast_bfloat16(torch.device("cpu")) == expected
+
+
+@pytest.mark.skipif(not has_bfloat16_instructions(), reason="needs bfloat16")
 @pytest.mark.parametrize(
     ("sharpness", "shared", "shift"), [(0, 0, 0), (3, 0, 0), (3, 50, 0), (60, 0, 0), (1, 0, -200)]
 )
