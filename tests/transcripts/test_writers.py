@@ -96,7 +96,7 @@ def conversation():
     )
     names = ["Dr Lee", "Ben", "Dr Lee", "Dr Lee"]
     return replace(
-        whole, segments=tuple(map(Segment.with_speaker, whole.segments, names, strict=False))
+        whole, segments=tuple(map(Segment.with_speaker, whole.segments, names, strict=True))
     )
 
 
