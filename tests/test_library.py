@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -94,10 +95,8 @@ def test_a_type_checker_sees_every_name_and_option(tmp_path):
     ]
     right = "with asr.load('tiny') as r: r.transcribe(b'', sample_rate=8000, language=['de'])"
     program = "\n".join([*lines, right, *wrong])
-    flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(ROOT)
-        report = api.run([*flags, "-c", program])[0]
+    with chdir(ROOT):  # with the project's settings, mypy finds torch's types in its cache
+        report = api.run(["-c", program])[0]
     assert 'type is "Any"' not in report
     failing = {int(line.split(":")[1]) for line in report.splitlines() if ": error:" in line}
     assert failing == set(range(len(lines) + 2, len(lines) + 2 + len(wrong)))
