@@ -25,6 +25,17 @@ def read_text(path: Path) -> str:
         raise AsrError(f"{path}: {error.strerror}") from error
 
 
+def exists(path: Path) -> bool:
+    """Unlike `Path.exists`, this doesn't take a file behind a closed folder for a missing one."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError:
+        return False
+    except OSError as error:
+        raise AsrError(f"{path}: {error.strerror}") from error
+    return True
+
+
 def decode_text(data: bytes, path: Path) -> str:
     """The text of a file in UTF-8, UTF-16 or UTF-32, with every line ending as a line feed.
 

@@ -11,6 +11,7 @@ from asr.datasets.formats import READERS, detect_format, main_file
 from asr.datasets.reading import Reading
 from asr.datasets.splits import Split, Where, kind_of, listing
 from asr.errors import UsageError
+from asr.files import exists
 
 # The ending of the files that a format names in a folder of pairs.
 _PAIR_FORMATS = {"plain": ".txt", "turns": ".txt", "TIMIT": ".txt"} | {
@@ -29,7 +30,7 @@ class Found:
 
 def read_set(path: Path, reading: Reading, format: str | None, split: Split) -> Found:
     """`format` is a key of READERS or `pairs`, or None to detect it."""
-    if not path.exists():
+    if not exists(path):
         raise UsageError(f"{path}: no such file or folder")
     if path.is_dir():
         found = _read_folder(path, reading, format, split)

@@ -13,6 +13,7 @@ from asr.datasets.entries import Columns
 from asr.datasets.reading import Reading
 from asr.datasets.test_sets import TestSet, Utterance, read_with_audio
 from asr.errors import AsrError
+from asr.files import exists
 from asr.training.config import Data
 
 
@@ -49,7 +50,7 @@ def read_split(data: Data) -> Split:
     sources: list[str] = []
 
     def read(path: Path, use: str, format: str | None, split: splits.Split) -> TestSet:
-        if not path.exists():
+        if not exists(path):
             raise AsrError(f"{path}: the config names this set, but it is not there")
         found = read_with_audio(path, Reading(columns), format, split, phrases)
         sources.extend([f"{use}: {found.describe()}", *found.describe_files(), *found.notes])

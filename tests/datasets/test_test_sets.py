@@ -3,7 +3,7 @@ import json
 import pytest
 
 from asr.datasets.test_sets import read_test_set
-from asr.errors import UsageError
+from asr.errors import AsrError, UsageError
 from asr.files import read_text
 from tests.datasets.files import make, problems
 
@@ -186,3 +186,10 @@ def test_real_corpora(corpus, name, format, count):
     test_set = read_test_set(corpus / name, limit=2)
     assert (test_set.format, test_set.total) == (format, count)
     assert test_set.hours > 0
+
+
+def test_a_set_that_cannot_be_reached_is_not_called_missing(tmp_path):
+    loop = tmp_path / "loop"
+    loop.symlink_to(loop)  # unlike a closed folder, this stops root too
+    with pytest.raises(AsrError, match="symbolic links"):
+        read_test_set(loop / "set")
