@@ -75,7 +75,8 @@ def _arguments(context: click.Context) -> tuple[str, ...]:
     "try_models",
     metavar="MODEL",
     multiple=True,
-    help="Also measure whether this model makes fewer errors. Repeatable.",
+    help="Also measure whether this model makes fewer errors, or with `exact`, whether --exact "
+    "does. Repeatable.",
 )
 @scoring_flags
 @decoding_flags

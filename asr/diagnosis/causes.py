@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from asr.diagnosis.context import InContext
 from asr.diagnosis.lexicon import Lexicon, is_inflection, unmatched_words, words_of, zipf
+from asr.diagnosis.other_models import EXACT
 from asr.diagnosis.results import Cause, Error
 from asr.diagnosis.style import style_evidence
 from asr.text.languages import language_name
@@ -55,6 +56,9 @@ class CauseFinder:
         error = located.error
         if error.fault == "search" and self.searched:
             return "search", "The model scores the reference higher, but the search didn't find it."
+        right = self._writers(located, error.reference)
+        if any(each.model == EXACT for each in right):
+            return "search", "It is right with --exact, so it was lost to a shortcut for speed."
         if self.searched and not self.translated and located.spoken not in (None, located.language):
             return (
                 "hearing",
@@ -71,7 +75,6 @@ class CauseFinder:
         # One rare word doesn't explain a whole sentence that is wrong.
         if terms and len(error.reference.split()) <= _WORDS_A_TERM * len(terms):
             return "term", self._why_a_term(terms[0], located.language)
-        right = self._writers(located, error.reference)
         same = [each for each in self._writers(located, error.hypothesis) if each.independent]
         # All models tend to leave out the same words, so agreeing on a deletion proves little.
         if same and error.hypothesis and not right:

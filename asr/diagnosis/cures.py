@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, cast
 
 from asr.datasets.test_sets import TestSet
+from asr.diagnosis.other_models import EXACT, OtherModel
 from asr.diagnosis.results import Cure
 from asr.diagnosis.screening import Candidate, screen
 from asr.diagnosis.transcribing import score_results, with_text
@@ -56,6 +57,14 @@ def measured_cure(
         share_tried=share_tried,
         note=note.strip(),
     )
+
+
+def model_cure(before: Evaluation, other: OtherModel, cost: float) -> Cure:
+    """`cost` is a multiple of the time that the run took."""
+    if other.name == EXACT:
+        cure = measured_cure(before, other.evaluation, "exact", ("--exact",), cost)
+        return replace(cure, cost_unit="time")
+    return measured_cure(before, other.evaluation, "model", ("--model", other.name), cost)
 
 
 def _helps(comparison: Comparison) -> bool:
@@ -124,7 +133,7 @@ class SearchCures:
             if exact:
                 notes.append("Its float32 arithmetic adds to this cost.")
         elif exact:
-            notes.append("The search ran without its shortcuts; float32 wasn't tried.")
+            notes.append("Only the search ran without its shortcuts; --try exact measures all.")
         if share < 1:
             where = "where it could matter most" if any(targets) else "since no error points to it"
             amount = f"{share:.0%}" if share >= 0.01 else "under 1%"

@@ -36,8 +36,8 @@ def diagnose(
 ) -> Diagnosis:
     """Transcribe a test set, give each error a verdict and a cause, and measure cures.
 
-    `try_models` names other models to measure as cures. `drawings` also records the beam around
-    each error.
+    `try_models` names other models to measure as cures; "exact" is this one without its
+    shortcuts. `drawings` also records the beam around each error.
     """
     test_set = as_test_set(test_set, recognizer.check(**options).task, format, split)
     others = evaluate_models(recognizer, try_models, test_set, normalizer, progress, options)

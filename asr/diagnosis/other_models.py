@@ -16,6 +16,7 @@ from asr.models.hub import NAMES
 from asr.transcription.options import OptionArguments, Progress
 from asr.transcription.recognizer import Recognizer
 
+EXACT = "exact"  # in place of a model's name: the same model without its shortcuts
 _TIMED_AUDIO = 60.0  # seconds of the test set on which models are timed
 # A shorter run is repeated, and its best time is taken.
 _STEADY_SECONDS, _REPEATS = 1.0, 5
@@ -40,12 +41,14 @@ def evaluate_models(
     """Evaluate each model with the same options, with only one of them in memory at a time."""
     if isinstance(names, str):
         raise UsageError("try_models is a list of names")
-    recognizer.check(**options)  # wrong options and names are refused before the work
-    for name in set(names) - {AUTO}:
+    # Wrong options and names are refused before the work.
+    if recognizer.settings(**options)["exact"] and EXACT in names:
+        raise UsageError("this run is exact already, so there is no need to try that")
+    for name in set(names) - {AUTO, EXACT}:
         find_checkpoint(name)
     tried = []
     for name in dict.fromkeys(names):
-        with recognizer.variant(name) as other:
+        with recognizer.variant(None if name == EXACT else name, exact=name == EXACT) as other:
             result = evaluate(other, test_set, normalizer=normalizer, progress=progress, **options)
             seconds = decoding_seconds(other, test_set, options)
         tried.append(OtherModel(name, result, families(result), seconds))

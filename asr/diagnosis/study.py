@@ -8,10 +8,16 @@ from asr.datasets.test_sets import TestSet
 from asr.diagnosis.boundaries import Suspect, boundary_evidence
 from asr.diagnosis.causes import CauseFinder, Opinion
 from asr.diagnosis.context import InContext
-from asr.diagnosis.cures import SearchCures, best_first, measured_cure, wider_width
+from asr.diagnosis.cures import SearchCures, best_first, model_cure, wider_width
 from asr.diagnosis.examination import Findings, Plan, examine
 from asr.diagnosis.lexicon import Lexicon, may_have_a_term
-from asr.diagnosis.other_models import OtherModel, decoding_seconds, families, stronger_model
+from asr.diagnosis.other_models import (
+    EXACT,
+    OtherModel,
+    decoding_seconds,
+    families,
+    stronger_model,
+)
 from asr.diagnosis.results import Cure, Diagnosis, Error, UtteranceDiagnosis, WiderBeam
 from asr.diagnosis.screening import WHOLE_SECONDS, Candidate
 from asr.diagnosis.transcribing import (
@@ -168,7 +174,7 @@ class Study:
         if (width := wider_width(options.beam_size)) > options.beam_size:
             cures.append(wider := search.wider_beam(faults))
             wider_beam = WiderBeam(width, wider.wer, wider.cer, wider.errors, wider.cost)
-        if not evaluation.settings["exact"]:
+        if not evaluation.settings["exact"] and all(other.name != EXACT for other in others):
             cures.append(search.exact(faults))
 
         listed = set(map(fold, options.vocabulary))
@@ -210,7 +216,4 @@ class Study:
         if not others:
             return []
         own = decoding_seconds(self._recognizer, self._test_set, self._arguments)
-        return [
-            measured_cure(evaluation, o.evaluation, "model", ("--model", o.name), o.seconds / own)
-            for o in others
-        ]
+        return [model_cure(evaluation, other, other.seconds / own) for other in others]

@@ -141,6 +141,27 @@ def test_the_command_tries_a_model_and_lists_a_doubtful_reference(tiny, samples,
     assert not any(cure["recommended"] for cure in cures.values())
 
 
+def test_an_error_that_a_shortcut_caused_is_found_by_trying_exact(tiny_exact, monkeypatch):
+    audio = clip("weather")
+    truth = tiny_exact.transcribe(audio, language="en").text
+    coarse = asr.load("tiny", device="cpu")
+    encode = coarse.engine.model.encode
+
+    def halved(windows):
+        """A shortcut that loses the second half of the speech, whatever the search does."""
+        return encode([each * (np.arange(len(each)) < len(each) / 2) for each in windows])
+
+    monkeypatch.setattr(coarse.engine.model, "encode", halved)
+
+    diagnosis = asr.diagnose_audio(coarse, audio, truth, try_models=["exact"], language="en")
+    [cure] = [each for each in diagnosis.cures if each.flags == ("--exact",)]
+    assert (cure.errors, cure.share_tried, cure.cost_unit) == (0, 1, "time")
+    assert diagnosis.evaluation.counts.errors > 3
+    assert any("lost to a shortcut" in error.evidence for error in diagnosis.utterances[0].errors)
+    with pytest.raises(asr.UsageError, match="exact already"):
+        asr.diagnose_audio(tiny_exact, audio, truth, try_models=["exact"])
+
+
 @pytest.mark.parametrize("family", ["random_canary", "random_parakeet"])
 def test_every_family_is_diagnosed_and_tuned(request, family):
     test_set = a_test_set((asr.Source(clip("hello")), "Hello there, friend."))
