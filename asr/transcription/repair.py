@@ -33,6 +33,7 @@ _NO_SPEECH = 0.5  # the model's probability, from which there is no text
 GAP_SECONDS = 1.3  # of speech that no token was taken from: about four words
 _LAST_GAP_SECONDS = 0.5  # after the last word and a pause, where models tend to stop early
 _LAST_PAUSE = to_frames(0.2)
+_GAP_MARGIN = to_frames(0.16)  # of a pause, kept beside the speech of a gap that is decoded alone
 # New words in a gap, which show that it was skipped. Inside a window, the ends of slow words on
 # both sides of a gap can pass for two.
 _FEWEST_FOUND, _FEWEST_FOUND_LAST = 3, 2
@@ -162,16 +163,16 @@ class Repair:
     def _listen_to_gaps(self, checks: list[_Check]) -> list[_Check]:
         """Most gaps are fillers that the model left out. Decoding just the gap tells them apart."""
         gaps = [
-            (index, span, check.attempt.window.part(*map(to_frames, span)))
+            (index, span, _speech_in(check.attempt.window, span))
             for index, check in enumerate(checks)
             if check.problem == "missing words"
             for span in check.spans
         ]
-        heard = self.decode([replace(window, seam=None) for *_, window in gaps]) if gaps else []
+        heard = self.decode([window for *_, window in gaps]) if gaps else []
         skipping = set()
         for (index, span, _), attempt in zip(gaps, heard, strict=True):
             check = checks[index]
-            if skipped := self._is_skipped(check.attempt, attempt):
+            if skipped := self._is_skipped(check.attempt, span, attempt):
                 skipping.add(index)
             # Speech that even its own words don't cover isn't worth a cut, but must be reported.
             unclear = attempt.window.speech_seconds >= _LONGEST_FILLER and _gaps(attempt, 1)
@@ -185,14 +186,16 @@ class Repair:
             )
         return checks
 
-    def _is_skipped(self, whole: Attempt, gap: Attempt) -> bool:
-        if not self._has_words(gap) or gap.result.avg_logprob < _UNLIKELY:
+    def _is_skipped(self, whole: Attempt, span: tuple[float, float], gap: Attempt) -> bool:
+        made_up = runs_on(gap.pieces, gap.cut_short, gap.window.seconds)
+        if not self._has_words(gap) or made_up or gap.result.avg_logprob < _UNLIKELY:
             # Nothing can be made out alone. Where that is much speech, more context may help.
             return gap.window.speech_seconds >= 2 * GAP_SECONDS
-        start, end = gap.window.start - 1, gap.window.end + 1
+        start, end = (whole.window.recording_time(each) for each in span)
+        start, end = start - 1, end + 1
         nearby = [word for word in whole.result.words if start < word.end and word.start < end]
         new = {_bare(word.word) for word in gap.result.words} - {_bare(w.word) for w in nearby}
-        is_last = gap.window.end > whole.window.end - 2 * FRAME_SECONDS
+        is_last = span[1] > whole.window.seconds - 2 * FRAME_SECONDS
         found = sum(not _FILLER.fullmatch(word) for word in new)
         return found >= (_FEWEST_FOUND_LAST if is_last else _FEWEST_FOUND)
 
@@ -256,6 +259,15 @@ def _gaps(attempt: Attempt, tolerance: float) -> list[tuple[float, float]]:
     ]
     long[-1] |= sum(later) * FRAME_SECONDS >= _LAST_GAP_SECONDS * tolerance
     return [(float(times[gap]), float(times[gap + 1])) for gap in np.flatnonzero(long)]
+
+
+def _speech_in(window: Window, span: tuple[float, float]) -> Window:
+    """A span without its pauses, which take time to decode and invite made-up words."""
+    part = replace(window.part(*map(to_frames, span)), seam=None)
+    near_speech = np.zeros(len(part.frames), bool)
+    for first, stop in runs(part.speech > POSSIBLE, 1):
+        near_speech[max(0, first - _GAP_MARGIN) : stop + _GAP_MARGIN] = True
+    return part.only(near_speech)
 
 
 def _better(check: _Check, parts: list[DecodedWindow]) -> list[DecodedWindow]:

@@ -102,13 +102,7 @@ class Segmenter:
         if not ended:  # speech may yet begin among the latest frames
             recent = frames >= self._next_frame - 2 * _LONG_PAUSE
             kept, settled = kept | recent, int((kept & ~recent).sum())
-        shortened = replace(
-            buffer,
-            samples=buffer.samples[kept.repeat(FRAME)[: len(buffer.samples)]],
-            speech=buffer.speech[kept],
-            frames=frames[kept],
-        )
-        return shortened, settled
+        return buffer.only(kept), settled
 
     def _cut(self, settled: int, most_kept: int) -> list[Window]:
         """Cut windows off the buffer until at most `most_kept` of its settled frames are left."""

@@ -95,6 +95,16 @@ class Window:
             detector_encoding=None,
         )
 
+    def only(self, kept: np.ndarray) -> Window:
+        """The frames that `kept` [frames] is true for."""
+        return replace(
+            self,
+            samples=self.samples[kept.repeat(FRAME)[: len(self.samples)]],
+            speech=self.speech[kept],
+            frames=self.frames[kept],
+            detector_encoding=None,
+        )
+
     def split(self, cut: int) -> tuple[Window, Window]:
         """The parts before and from this frame."""
         spoken = np.flatnonzero(self.speech > LIKELY)

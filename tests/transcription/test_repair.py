@@ -62,6 +62,29 @@ def test_fillers_that_the_model_leaves_out_cost_little_and_raise_no_warning():
     assert 0 < again < 0.1
 
 
+def test_the_pauses_in_a_gap_are_not_decoded_again():
+    def script(window, words):
+        return [word for word in words if window.seconds < 5 or word.text in NAMES]
+
+    def seconds_again(fillers):
+        text = TALK.replace("kob", f"{fillers} kob")
+        words, problems, again = repaired(text, script)
+        assert (words, problems) == (NAMES, [])
+        return again * speak(text)[1].seconds
+
+    assert seconds_again("um uh _ _ _ _ erm hmm uhm") < seconds_again("um uh erm hmm uhm") + 0.4
+
+
+def test_a_text_that_runs_on_in_a_gap_is_no_reason_to_cut():
+    def script(window, words):
+        if window.seconds < 5:
+            return [Spoken(text, window.start) for text in ("so", "very", "sorry") * 20]
+        return [word for word in words if word.text in NAMES]
+
+    words, _, again = repaired(TALK.replace("kob", "um uh erm hmm uhm kob"), script)
+    assert words == NAMES and again < 0.1
+
+
 def test_speech_that_no_try_makes_out_is_reported():
     def script(window, words):
         return [word for word in words if word.text not in NAMES[20:28]] or words[:1]
