@@ -19,7 +19,9 @@ _LEAST_WEIGHT = 0.02
 CONTEXT_NATS, _WINDOW_CONTEXT_NATS = 6.0, 3.0
 _CHANGE_PAUSE = to_frames(0.45)  # the language can change at a pause of this length
 _SHORTEST_PHRASE = 0.9  # seconds of speech; a shorter phrase goes with the nearer neighbour
-_DISAGREEMENT = 0.5  # a phrase disagrees if it gives its window's language less than this
+# A phrase disagrees if it gives its window's language less than this. Heard inside a window, even
+# one in another language often gives it more than half.
+_DISAGREEMENT = 0.8
 
 
 def evidence_weight(speech_seconds: float) -> float:
@@ -85,13 +87,20 @@ def disagree(whole: Stretch, parts: Sequence[Stretch]) -> bool:
 
 
 def group_by_language(parts: Sequence[Stretch]) -> list[Stretch]:
-    """Join adjacent phrases that are in the same language."""
+    """Join adjacent phrases that are in the same language, or all of them if none stands out.
+
+    Where the language does change, neighbours say little about a doubtful phrase. It stays apart,
+    so that the model that writes it can judge it alone.
+    """
 
     def language(part: Stretch) -> str:
         others = [other for other in parts if other is not part]
         return likeliest(in_context(part, others, _WINDOW_CONTEXT_NATS))
 
-    return [_joined(list(group)) for _, group in groupby(parts, language)]
+    if len(set(map(language, parts))) == 1:
+        return [_joined(parts)]
+    groups = groupby(parts, lambda part: likeliest(part.languages))
+    return [_joined(list(group)) for _, group in groups]
 
 
 def _joined(parts: Sequence[Stretch]) -> Stretch:

@@ -7,7 +7,13 @@ import asr
 from asr.audio.reading import read_samples
 from asr.models.auto import AutoChoice
 from asr.models.precision import Precision, choose_precision
-from asr.transcription.languages import in_context, likeliest, log_probabilities, phrases
+from asr.transcription.languages import (
+    group_by_language,
+    in_context,
+    likeliest,
+    log_probabilities,
+    phrases,
+)
 from asr.transcription.options import Options
 from asr.transcription.results import Stretch
 from asr.transcription.routing import Router
@@ -36,6 +42,14 @@ ENGLISH = [stretch(en=0.98, de=0.02)] * 4
 )
 def test_a_stretch_follows_its_neighbours_unless_it_is_sure(own, neighbours, expected):
     assert likeliest(in_context(own, neighbours)) == expected
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"), [(stretch(en=1), ["en"]), (stretch(de=1), ["en", "cy", "en", "de"])]
+)
+def test_a_doubtful_phrase_stays_apart_only_where_the_language_changes(last, expected):
+    parts = [*ENGLISH, stretch(cy=0.6, en=0.3), *ENGLISH, last]
+    assert [likeliest(each.languages) for each in group_by_language(parts)] == expected
 
 
 def test_a_short_phrase_goes_with_the_nearer_neighbour():
