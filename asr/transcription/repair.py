@@ -31,8 +31,10 @@ _NO_SPEECH = 0.5  # the model's probability, from which there is no text
 
 # Skipped speech.
 GAP_SECONDS = 1.3  # of speech that no token was taken from: about four words
-_LAST_GAP_SECONDS = 0.5  # after the last word and a pause, where models tend to stop early
-_LAST_PAUSE = to_frames(0.2)
+# Less is enough in whole phrases, where none of it can be the rest of a slow word. After the last
+# word it is less again, since models tend to stop early.
+_PHRASE_GAP_SECONDS, _LAST_GAP_SECONDS = 0.8, 0.5
+_PHRASE_PAUSE = to_frames(0.2)
 _GAP_MARGIN = to_frames(0.16)  # of a pause, kept beside the speech of a gap that is decoded alone
 # New words in a gap, which show that it was skipped. Inside a window, the ends of slow words on
 # both sides of a gap can pass for two.
@@ -206,10 +208,12 @@ class Repair:
             return []
         earliest, latest = 0.3 * window.seconds, 0.7 * window.seconds
         if check.problem == "missing words":
-            # Models seldom skip what opens a window, or what is alone in one.
+            # Models seldom skip what opens a window, or what is alone in one. A gap's edges are
+            # rough, since a word beside skipped speech is often timed inside it.
             start, end = check.spans[0]
             if start > 1 or end < window.seconds - 1:
-                earliest, latest = (start, start + 1) if start > 1 else (end - 1, end)
+                edge = start if start > 1 else end
+                earliest, latest = edge - 1, edge + 1
         last = len(window.frames) - 1
         first = min(max(1, to_frames(earliest)), last - 1)
         parts = window.split(window.best_pause(first, min(max(first + 1, to_frames(latest)), last)))
@@ -251,13 +255,13 @@ def _gaps(attempt: Attempt, tolerance: float) -> list[tuple[float, float]]:
     times = np.concatenate([[0], sources, [window.seconds]])
     heard = np.concatenate([[0], np.cumsum(window.speech > LIKELY)]) * FRAME_SECONDS
     speech = np.diff(np.interp(times, np.arange(len(heard)) * FRAME_SECONDS, heard))
-    long = speech >= GAP_SECONDS * tolerance
-    later = [
-        stop - first
-        for first, stop in runs(window.speech > LIKELY, _LAST_PAUSE)
-        if first > to_frames(times[-2])
-    ]
-    long[-1] |= sum(later) * FRAME_SECONDS >= _LAST_GAP_SECONDS * tolerance
+    in_phrases = np.zeros(len(speech))  # seconds of the phrases that lie wholly in each gap
+    for phrase in runs(window.speech > LIKELY, _PHRASE_PAUSE):
+        start, end = np.multiply(phrase, FRAME_SECONDS)
+        before, until = np.searchsorted(sources, [start, end])
+        in_phrases[before] += (end - start) * (before == until)
+    long = (speech >= GAP_SECONDS * tolerance) | (in_phrases >= _PHRASE_GAP_SECONDS * tolerance)
+    long[-1] |= in_phrases[-1] >= _LAST_GAP_SECONDS * tolerance
     return [(float(times[gap]), float(times[gap + 1])) for gap in np.flatnonzero(long)]
 
 

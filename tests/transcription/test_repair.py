@@ -53,6 +53,27 @@ def test_a_short_last_sentence_is_found():
     assert repaired(f"{TALK} see you", script)[:2] == ([*NAMES, "see", "you"], [])
 
 
+def test_a_short_sentence_between_two_pauses_is_found():
+    def script(window, words):
+        return [word for word in words if window.seconds < 20 or word.text in NAMES]
+
+    text = TALK.replace("div _", "div _ so they say _")
+    assert repaired(text, script)[:2] == (text.replace("_", "").split(), [])
+
+
+def test_a_cut_is_in_a_pause_though_the_next_word_was_timed_on_the_skipped_speech():
+    spoken, window = speak(" ".join([*NAMES[:12], "_", *NAMES[12:]]))
+
+    def script(part, words):
+        if part.seconds < window.seconds:
+            return words
+        return [Spoken(word.text, spoken[10].start) for word in words[12:13]] + words[13:]
+
+    model = ScriptedModel(spoken, script)
+    [results] = Repair(model)(model([window]))
+    assert [len(result.words) for result in results] == [12, len(NAMES) - 12]
+
+
 def test_fillers_that_the_model_leaves_out_cost_little_and_raise_no_warning():
     def script(window, words):
         return [word for word in words if window.seconds < 5 or word.text in NAMES]
