@@ -24,6 +24,11 @@ class Outputs:
     usual_stem: str  # what they would be called in an empty folder
     stems: tuple[str, ...]  # the one that they get, and then others that they had before
     formats: tuple[str, ...]
+    existing: tuple[str, ...]  # the names of the files that it has already
+
+    def stems_for(self, output_format: str) -> list[str]:
+        """Its own file of this format comes first, so that no other is replaced in its stead."""
+        return sorted(self.stems, key=lambda stem: f"{stem}.{output_format}" not in self.existing)
 
 
 class OutputFolder:
@@ -83,9 +88,9 @@ class OutputFolder:
         else:
             stem = usual
         self._reserved.add(comparable(stem))
-        stems = (stem, *own_stems)
+        stems, existing = (stem, *own_stems), tuple(record.output for record in own)
         if self._overwrite:
-            return Outputs(recording, usual, stems, formats)
+            return Outputs(recording, usual, stems, formats, existing)
 
         done = {_format(record): record for record in own if _format(record) in formats}
         missing = tuple(each for each in formats if each not in done)
@@ -98,7 +103,7 @@ class OutputFolder:
             )
             hint = " (--overwrite replaces it)" * is_safe
             self._note(f"{recording.source.name}: {'skipped; ' * (not missing)}kept {kept}{hint}")
-        return Outputs(recording, usual, stems, missing)
+        return Outputs(recording, usual, stems, missing, existing)
 
     def write(
         self,
@@ -112,7 +117,7 @@ class OutputFolder:
             text = render(transcript, each, recording.source.name)
             stem = next(
                 stem
-                for stem in chain(outputs.stems, self._spare_stems(recording))
+                for stem in chain(outputs.stems_for(each), self._spare_stems(recording))
                 if self._may_write(stem, each, text, self._overwrite and stem in outputs.stems)
             )
             path = self._folder / f"{stem}.{each}"

@@ -78,10 +78,11 @@ def test_an_existing_file_is_kept_unless_asked(run, tmp_path, samples):
     first, second = (run(".", "--output-dir=.") for _ in "12")
     assert (first.exit_code, second.exit_code, "skipped" in second.stderr) == (0, 0, True)
     assert "--overwrite" not in first.stderr + second.stderr
+    assert errors(said("weather"), (tmp_path / "x.flac.txt").read_text()) == 0
+    (tmp_path / "x.flac.txt").write_text("an older transcript")
+    run(".", "--output-dir=.", "--overwrite")
     assert (tmp_path / "x.txt").read_text() == "my reference"
     assert errors(said("weather"), (tmp_path / "x.flac.txt").read_text()) == 0
-    run(".", "--output-dir=.", "--overwrite")
-    assert errors(said("weather"), (tmp_path / "x.txt").read_text()) == 0
 
 
 def test_overwrite_spares_the_vocabulary_and_the_audio(run, tmp_path, samples):

@@ -79,6 +79,17 @@ def test_overwrite_is_only_suggested_for_our_own_unedited_files(tmp_path, out):
     assert (transcribed, "skipped" in notes, "--overwrite" in notes) == ([], True, False)
 
 
+@pytest.mark.parametrize("formats", [["txt"], ["srt", "txt"]])
+def test_overwrite_replaces_a_recordings_own_file_and_not_the_one_that_it_avoided(
+    tmp_path, out, formats
+):
+    record(out / "x.txt", "my reference")
+    run(out, path := record(tmp_path / "x.wav", "one"), formats=formats)
+    (out / "x.wav.txt").write_text("older")
+    run(out, path, formats=formats, overwrite=True)
+    assert contents(out) == {"x.txt": "my reference", "x.wav.txt": "one"}
+
+
 def test_an_input_is_never_replaced_under_any_of_its_names(tmp_path, out):
     terms = record(out / "x.txt", "terms")
     (tmp_path / "link").hardlink_to(terms)
