@@ -94,9 +94,10 @@ def test_a_type_checker_sees_every_name_and_option(tmp_path):
         "asr.tune(asr.load(), 'set', beam_sise=3)",
     ]
     right = "with asr.load('tiny') as r: r.transcribe(b'', sample_rate=8000, language=['de'])"
-    program = "\n".join([*lines, right, *wrong])
+    program = tmp_path / "program.py"
+    program.write_text("\n".join([*lines, right, *wrong]))
     with chdir(ROOT):  # with the project's settings, mypy finds torch's types in its cache
-        report = api.run(["-c", program])[0]
+        report = api.run([str(program)])[0]
     assert 'type is "Any"' not in report
     failing = {int(line.split(":")[1]) for line in report.splitlines() if ": error:" in line}
     assert failing == set(range(len(lines) + 2, len(lines) + 2 + len(wrong)))
@@ -149,3 +150,19 @@ def test_a_changed_private_operator_falls_back_with_a_note(monkeypatch, caplog, 
         kernels._kernels_work.cache_clear()
     assert (result.settings["precision"], errors(said("weather"), result.text)) == ("float32", 0)
     assert caplog.text.count("fast kernels don't work") == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [("evaluate", ["set"]), ("diagnose", ["set"]), ("tune", ["set"])]
+    + [("diagnose_audio", ["a.wav", "words"]), ("align", ["a.wav", "words"])],
+)
+def test_a_models_name_in_place_of_a_recognizer_is_a_usage_error(name, arguments):
+    with pytest.raises(asr.UsageError, match=r"asr\.load"):
+        getattr(asr, name)("tiny", *arguments)
+
+
+@pytest.mark.parametrize("name", ["align", "diagnose_audio"])
+def test_a_files_name_is_not_taken_for_the_spoken_words(tiny, samples, name):
+    with pytest.raises(asr.UsageError, match="Path"):
+        getattr(asr, name)(tiny, samples / "hello.flac", str(samples / "hello.txt"))

@@ -18,7 +18,7 @@ from asr.audio.source import Audio, Source
 from asr.errors import AsrError, UsageError
 from asr.text.scripts import join_texts
 from asr.transcription.options import OptionArguments, Progress
-from asr.transcription.recognizer import Recognizer, as_source
+from asr.transcription.recognizer import Recognizer, as_source, check_recognizer
 from asr.transcription.results import DecodedWindow
 from asr.transcription.sentences import Sentences
 from asr.transcription.speakers.request import SpeakerModelPath, Speakers
@@ -65,8 +65,7 @@ def align(
     `speakers` labels the words by voice, in place of any labels in the text. Raises AsrError if
     either can't be read, or if none of the text is spoken.
     """
-    if not isinstance(recognizer, Recognizer):
-        raise UsageError("align takes a recognizer first, as asr.load() returns one")
+    check_recognizer(recognizer)
     source = as_source(audio, sample_rate)
     script = text if isinstance(text, Script) else read_script(text, source, text_format)
     checked = recognizer.check(**options)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from asr.audio.folders import is_recording
 from asr.audio.source import Source
 from asr.cli.console import note
 from asr.cli.output import Output, Writing, output_flags
@@ -89,6 +90,8 @@ def _read(path: Path, edited: Edited | None) -> list[tuple[Source, Stored]]:
 
     if (is_piped := path == Path("-")) and (sys.stdin is None or sys.stdin.isatty()):
         raise click.UsageError("- reads JSON from standard input, but nothing is piped in")
+    if is_recording(path):
+        raise AsrError(f"{path}: this is a recording; `asr transcribe` makes its transcript")
     text = decode_text(sys.stdin.buffer.read(), path) if is_piped else read_text(path)
     found = parse_transcripts(text, str(path), edited)
     if len(found) == 1 and not is_piped and path.is_file():

@@ -72,6 +72,8 @@ def belongs_to_a_set(path: Path) -> bool:
     if is_recording(path) or suffix in SUFFIXES or path.name in KALDI_FILES:
         return True
     text = opening(path)
+    if "<title>review:" in text:
+        return True
     if re.match(r'\{\s*"wer":|<!doctype html', text):  # an earlier result
         return False
     if '"normalizer"' not in text and re.search('"(segments|transcription|file)":', text):

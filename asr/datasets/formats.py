@@ -100,6 +100,8 @@ def detect_format(
         return SUFFIXES[suffix]
     if suffix in (".xlsx", ".xls", ".ods"):
         raise UsageError(f"{path}: save it as CSV in UTF-8")
+    if suffix in (".html", ".htm", ".rtf", ".doc", ".docx", ".odt", ".pdf"):
+        raise UsageError(f"{path}: save its words as plain text in UTF-8")
     if suffix == ".rttm":
         raise UsageError(f"{path}: RTTM says who spoke when, and has no words to score")
     if is_recording(path):

@@ -187,11 +187,11 @@ def _one_transcript(paths: list[Path], reading: Reading) -> Path:
     if others:
         suffix = first.suffix.lower()
         is_output = reading.role == "hypothesis"
-        if others[0].suffix.lower() == suffix or not (suffix == ".txt" or is_output):
-            raise UsageError(
-                f"{first} and {others[0].name} are of the same recording; name one, or choose "
-                "with --format"
-            )
+        both = f"{first} and {others[0].name} are of the same recording"
+        if others[0].suffix.lower() == suffix:
+            raise UsageError(f"{both}; name one, or move the other out of the folder")
+        if not (suffix == ".txt" or is_output):
+            raise UsageError(f"{both}; name one, or choose with --format")
         other = others[0].suffix[1:].lower()
         flag = "--hypothesis-format" if is_output else "--format"
         reading.note(f"The {suffix} files were read; {flag} {other} reads those beside them")

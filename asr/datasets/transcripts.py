@@ -86,6 +86,8 @@ def read_transcript(
     """The text of one recording. Here a string is the words, and only a Path names a file."""
     if isinstance(text, Transcripts):
         return text
+    if isinstance(text, str) and Path(text).suffix and Path(text).is_file():
+        raise UsageError(f"a string is the words themselves; for that file, give Path({text!r})")
     if not isinstance(text, os.PathLike):
         return read_transcripts([text], role=role)
     return read_transcripts(text, role=role, columns=columns, format=format, split="all")

@@ -111,5 +111,6 @@ def _model_preference(error: Error) -> str:
     if error.mended is None or error.rival is None:
         return "No other cause fits."
     if (nats := error.rival.logprob - error.mended.logprob) <= 0:
-        return "No other cause fits, and the model finds the reference at least as likely."
-    return f"No other cause fits, and the model prefers its own words by {nats:.1f} in log P."
+        scores = "scores higher" if error.fault == "search" else "doesn't score higher"
+        return f"No other cause fits. The reference is at least as likely, and {scores}."
+    return f"No other cause fits, and the model prefers its own words by {nats:.2f} in log P."

@@ -19,7 +19,7 @@ from asr.evaluation.scoring import output_languages
 from asr.models.auto import AUTO
 from asr.text.normalizers import get_normalizer
 from asr.transcription.options import OptionArguments, Options, Progress
-from asr.transcription.recognizer import Recognizer, as_source
+from asr.transcription.recognizer import Recognizer, as_source, check_recognizer
 
 
 def diagnose(
@@ -39,6 +39,7 @@ def diagnose(
     `try_models` names other models to measure as cures; "exact" is this one without its
     shortcuts. `drawings` also records the beam around each error.
     """
+    check_recognizer(recognizer)
     test_set = as_test_set(test_set, recognizer.check(**options).task, format, split)
     others = evaluate_models(recognizer, try_models, test_set, normalizer, progress, options)
     study = Study(recognizer, test_set, normalizer, options)
@@ -64,6 +65,7 @@ def diagnose_audio(
 
     Each text is a string of words, or the Path of a transcript in any format.
     """
+    check_recognizer(recognizer)
     if hypothesis is not None and try_models:
         raise UsageError("other models are tried against our own transcript, not a given one")
     source, given = as_source(audio), None

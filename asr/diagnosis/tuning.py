@@ -27,7 +27,7 @@ from asr.evaluation.results import Evaluation
 from asr.search.forcing import Tokens
 from asr.transcription.engine import Engine
 from asr.transcription.options import OptionArguments, Options, Progress
-from asr.transcription.recognizer import Recognizer
+from asr.transcription.recognizer import Recognizer, check_recognizer
 from asr.transcription.results import DecodedWindow
 from asr.transcripts.transcript import Failure, Transcript
 
@@ -61,6 +61,7 @@ def tune(
     **options: Unpack[OptionArguments],
 ) -> Tuning:
     """Try every width with every alpha, on the windows that `options` themselves give."""
+    check_recognizer(recognizer)
     checked = recognizer.check(**options)
     tallies = [
         _Tally(replace(checked, beam_size=width, alpha=alpha))

@@ -43,6 +43,9 @@ def evaluate(
     **options: Unpack[OptionArguments],
 ) -> Evaluation:
     """Transcribe a test set and score it. With `speakers`, their labels are scored too."""
+    from asr.transcription.recognizer import check_recognizer  # `score` has no need of torch
+
+    check_recognizer(recognizer)
     options.setdefault("refine_times", speakers is not None)  # only speakers depend on times
     checked = recognizer.check(**options)
     get_normalizer(normalizer)  # a wrong name is refused before the work

@@ -7,7 +7,7 @@ from asr.diagnosis.results import Cause, Cure, Diagnosis
 from asr.reports.scores import counted, percent
 
 CAUSE_MEANINGS: dict[Cause, str] = {
-    "search": "places where the search missed a better text",
+    "search": "better texts that the search or a shortcut missed",
     "window": "words lost where the audio was cut",
     "style": "fillers, repeats and spellings that only one text has",
     "term": "names and rare words",

@@ -59,6 +59,11 @@ def load(
     return Recognizer(os.fspath(model), Setup(exact, device, precision, threads), cluster)
 
 
+def check_recognizer(given: object) -> None:
+    if not isinstance(given, Recognizer):
+        raise UsageError("give a recognizer first, as asr.load() returns one")
+
+
 def as_source(audio: Audio | Source, sample_rate: int | None = None) -> Source:
     if isinstance(audio, Source):
         return audio if sample_rate is None else replace(audio, sample_rate=sample_rate)

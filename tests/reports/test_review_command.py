@@ -56,6 +56,27 @@ def test_a_page_is_not_printed_among_other_output():
     assert (result.exit_code, result.stdout) == (2, "") and "--output-dir" in result.stderr
 
 
+def test_a_report_replaces_an_earlier_report_but_not_a_review_page():
+    convert("--output-dir .")
+    page = Path("talk.html").read_text("utf-8")
+    score = ["score", "talk.json", "talk.json", "--html"]
+    codes = [CliRunner().invoke(cli, [*score, name]).exit_code for name in ("a.html", "a.html")]
+    assert codes == [0, 0]
+    assert "a transcript" in CliRunner().invoke(cli, [*score, "talk.html"]).stderr
+    assert Path("talk.html").read_text("utf-8") == page
+
+
+def test_a_page_is_not_scored_as_if_its_markup_were_words():
+    convert("--output-dir .")
+    with pytest.raises(asr.UsageError, match="plain text"):
+        asr.score("talk.json", "talk.html")
+
+
+def test_convert_says_that_a_recording_is_no_transcript():
+    result = CliRunner().invoke(cli, ["convert", "moved.wav"])
+    assert result.exit_code == 1 and "this is a recording" in result.stderr
+
+
 def test_gaps_in_a_recording_take_no_room(monkeypatch):
     blocks = [Block(at * RATE, np.zeros(RATE, np.float32)) for at in (0, 1, 3600)]
     monkeypatch.setattr(clips, "AudioStream", lambda source: blocks)
