@@ -60,7 +60,7 @@ def load(
 
 
 def check_recognizer(given: object) -> None:
-    if not isinstance(given, Recognizer):
+    if not hasattr(given, "transcribe_many"):
         raise UsageError("give a recognizer first, as asr.load() returns one")
 
 

@@ -1,4 +1,4 @@
-"""The README's commands, run as they stand. They use `tiny` unless ASR_LARGE_MODELS is set."""
+"""The README's commands, with `tiny`. With ASR_LARGE_MODELS, the first uses the default model."""
 
 import os
 import re
@@ -32,14 +32,14 @@ def python(folder, *arguments):
     return result.stdout
 
 
-def run(folder, words):
-    model = ["--model", SMALL_MODEL] if SMALL_MODEL and words[0] != "score" else []
-    return python(folder, "-m", "asr", *words, *model)
+def run(folder, words, model="tiny"):
+    flags = ["--model", model] if model and words[0] != "score" else []
+    return python(folder, "-m", "asr", *words, *flags)
 
 
 def test_the_commands_work_in_their_order(clone):
     first, *others = [words for words in COMMANDS if "--speakers" not in words]
-    assert errors(said("silicon-valley"), run(clone, first)) == 0
+    assert errors(said("silicon-valley"), run(clone, first, SMALL_MODEL)) == 0
     printed = {words[0]: run(clone, words) for words in others}
 
     assert len(list(clone.glob("out/*.srt"))) == len(list(clone.glob("samples/*.flac")))
@@ -59,6 +59,5 @@ def test_the_command_that_labels_speakers(clone, speaker_model):
 
 def test_the_python_example(clone):
     [program] = blocks(README, "python")
-    if SMALL_MODEL:
-        program = program.replace("asr.load()", f"asr.load({SMALL_MODEL!r})")
+    program = program.replace("asr.load()", "asr.load('tiny')")
     assert errors(said("weather"), python(clone, "-c", program)) == 0

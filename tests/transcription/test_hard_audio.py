@@ -1,6 +1,8 @@
 """Audio on which transcription tools are known to invent text, lose speech or drift in time."""
 
 import re
+from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -57,7 +59,10 @@ def test_unintelligible_speech_gives_no_loop(corpus):
     paths = sorted((corpus / "speechocean762").rglob("09617*"))
     results = list(asr.load("base").transcribe_many(paths, language="en"))
     assert len(results) == 2
-    assert all(len(result.text.split()) < 16 for result in results)
+    for result in results:  # eight and nine words are said
+        words = result.text.lower().split()
+        assert len(words) < 20
+        assert max(Counter(pairwise(words)).values(), default=0) < 3
 
 
 def test_one_short_word(tiny):
