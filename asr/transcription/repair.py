@@ -176,7 +176,7 @@ class Repair:
             check = checks[index]
             if skipped := self._is_skipped(check.attempt, span, attempt):
                 skipping.add(index)
-            # Speech that even its own words don't cover isn't worth a cut, but must be reported.
+            # Speech that even its own words don't cover must be reported, whether it is cut or not.
             unclear = attempt.window.speech_seconds >= _LONGEST_FILLER and _gaps(attempt, 1)
             spans = [each for each in check.spans if skipped or unclear or each != span]
             checks[index] = replace(
@@ -190,9 +190,12 @@ class Repair:
 
     def _is_skipped(self, whole: Attempt, span: tuple[float, float], gap: Attempt) -> bool:
         made_up = runs_on(gap.pieces, gap.cut_short, gap.window.seconds)
+        # Where much speech can't be made out alone, or is skipped again, other cuts may help.
+        is_much = gap.window.speech_seconds >= 2 * GAP_SECONDS
         if not self._has_words(gap) or made_up or gap.result.avg_logprob < _UNLIKELY:
-            # Nothing can be made out alone. Where that is much speech, more context may help.
-            return gap.window.speech_seconds >= 2 * GAP_SECONDS
+            return is_much
+        if is_much and _gaps(gap, 1):
+            return True
         start, end = (whole.window.recording_time(each) for each in span)
         start, end = start - 1, end + 1
         nearby = [word for word in whole.result.words if start < word.end and word.start < end]

@@ -46,6 +46,15 @@ def test_speech_that_a_long_window_skips_is_found(lost):
     assert repaired(TALK, script)[:2] == (NAMES, [])
 
 
+def test_speech_that_is_skipped_again_when_decoded_alone_is_found():
+    def script(window, words):
+        """It stops at a certain word, wherever that is in the window."""
+        texts = [word.text for word in words]
+        return words[: texts.index(NAMES[29]) + 1] if NAMES[29] in texts else words
+
+    assert repaired(TALK, script)[:2] == (NAMES, [])
+
+
 def test_a_short_last_sentence_is_found():
     def script(window, words):
         return [word for word in words if window.seconds < 20 or word.text in NAMES]
