@@ -103,12 +103,14 @@ def test_keys_step_through_the_doubtful_words_and_take_candidates(review):
     page = review()
     assert page.texts("#text .doubtful") == ["hat", "fog"]
     page.run(LISTEN)
-    for key, word in (("n", "hat"), ("n", "fog"), ("n", "hat"), ("p", "fog"), ("p", "hat")):
-        page.press(key)
-        assert page.texts("#text .chosen") == [word]
+    page.press("n")
+    assert page.texts("#text .chosen") == ["hat"]
     assert played_from(page) == pytest.approx(0.5, abs=0.01)
     page.expect("#play", ["▶ Play"])  # it stops soon after the word
     assert page.run("() => document.querySelector('audio').currentTime") < 8
+    for key, word in (("n", "fog"), ("n", "hat"), ("p", "fog"), ("p", "hat")):
+        page.press(key)
+        assert page.texts("#text .chosen") == [word]
     assert page.texts("#candidates button") == ["1 cat", "2 bat man"]
     page.press("2ny")
     assert page.texts("#text .doubtful") == [] and page.texts("#text .edited") == ["bat man"]
