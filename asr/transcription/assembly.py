@@ -62,17 +62,20 @@ class TranscriptBuilder:
         if not window.words:
             return []
         window = self._write_symbols(window)
-        before, self._last = self._last, window
-        if before is None:
-            return []
-        if before.language == window.language:
-            before, self._last = fix_seam(before, window)
-        return self._take(before)
+        if (before := self._last) is not None:
+            if before.language == window.language:
+                before, window = fix_seam(before, window)
+                self._sentences.rewrite_last(before.words[-1].word)
+            self._take(before)
+        self._last = window
+        return self._sentences.add(window)
 
     def flush(self) -> list[Segment]:
         """End the open segment, and return all that weren't final yet."""
-        last, self._last = self._last, None
-        return [*(self._take(last) if last else ()), *self._sentences.flush()]
+        if self._last is not None:
+            self._take(self._last)
+        self._last = None
+        return self._sentences.flush()
 
     def result(self, recording: Recording) -> Transcript | Failure:
         segments = self._sentences.segments
@@ -99,7 +102,8 @@ class TranscriptBuilder:
             model=join_models(writers or list(self._models)[:1]) or self._settings["model"],
         )
 
-    def _take(self, window: DecodedWindow) -> list[Segment]:
+    def _take(self, window: DecodedWindow) -> None:
+        """Add a window whose end is settled to the languages and to the N-best list."""
         if window.language:
             self._languages[window.language] += len(window.words)
         if window.language_probability is not None:
@@ -116,7 +120,6 @@ class TranscriptBuilder:
         wanted = self._settings["n_best"]
         count = wanted if wanted > 1 else self._settings["beam_size"]
         self._choices.append(heapq.nlargest(count, combined, key=lambda choice: choice.score))
-        return self._sentences.add(window)
 
     def _spell_out(self, last: _Choice) -> Alternative:
         texts, choice = [], last

@@ -39,10 +39,13 @@ class Batcher:
         return request.future
 
     @contextmanager
-    def caller(self) -> Iterator[Caller]:
-        """For a run of many items. Those that are unfinished at its end are given up."""
+    def caller(self, may_block: bool = True) -> Iterator[Caller]:
+        """For a run of many items. Those that are unfinished at its end are given up.
+
+        With `may_block`, the calling thread may itself run a batch that it would only wait for.
+        """
         self.check_usable()
-        caller = Caller(self)
+        caller = Caller(self, may_block)
         try:
             yield caller
         finally:
@@ -150,18 +153,22 @@ class Caller:
     bit, unless other threads use the workers too.
     """
 
-    def __init__(self, batcher: Batcher) -> None:
-        self._batcher = batcher
+    def __init__(self, batcher: Batcher, may_block: bool) -> None:
+        self._batcher, self._may_block = batcher, may_block
         self._held: dict[Job, list[Request]] = {}
         self._seconds = 0.0  # of all that it has submitted
         self.unfinished: set[Future[Any]] = set()
 
-    def submit(self, job: Job, item: Any, seconds: float) -> Future[Any]:
-        """Queue an item with this much audio."""
+    def submit(self, job: Job, item: Any, seconds: float, at_once: bool = False) -> Future[Any]:
+        """Queue an item with this much audio. `at_once` is for one that the caller waits for."""
         request = Request(item, seconds)
         self.unfinished.add(request.future)
         request.future.add_done_callback(self.unfinished.discard)
         self._seconds += seconds
+        if at_once:
+            group = Group(job, [request], threading.get_ident(), is_only=True)
+            self._batcher.send([group], urgent=True, may_block=self._may_block)
+            return request.future
         held = self._held.setdefault(job, [])
         held.append(request)
         if sum(each.seconds for each in held) >= self._batcher.workers.pool_seconds:
@@ -176,4 +183,6 @@ class Caller:
         count, owner = self._batcher.workers.count, threading.get_ident()
         planned = [(job, each) for job in jobs for each in plan_groups(self._held.pop(job), count)]
         groups = [Group(job, requests, owner, len(planned) == 1) for job, requests in planned]
-        self._batcher.send(groups, last and self._seconds <= SHORT_SECONDS, may_block=last)
+        self._batcher.send(
+            groups, last and self._seconds <= SHORT_SECONDS, last and self._may_block
+        )

@@ -63,6 +63,12 @@ def in_context(
     return {code: score + bonus * shares[code] for code, score in own.items()}
 
 
+def is_certain(stretch: Stretch) -> bool:
+    """Whether no neighbours could give this stretch another language."""
+    best, *others = sorted(log_probabilities(stretch.languages).values(), reverse=True) or [0]
+    return not others or (best - others[0]) * max(stretch.weight, _LEAST_WEIGHT) >= CONTEXT_NATS
+
+
 def phrases(window: Window) -> list[tuple[int, int]]:
     """The frames (first, stop) between which the language could change. They tile the window."""
     spans = runs(window.speech > LIKELY, _CHANGE_PAUSE)

@@ -19,14 +19,14 @@ from asr.audio.source import Source
 from asr.errors import AsrError, AudioError, ClusterError, UsageError
 from asr.transcription.batcher import Batcher, Caller
 from asr.transcription.journal import Journal
-from asr.transcription.languages import in_context, likeliest
+from asr.transcription.languages import in_context, is_certain, likeliest
 from asr.transcription.results import DecodedWindow, Problem, Stretch
 from asr.transcription.routing import Router
 from asr.transcription.segmenter import find_windows
 from asr.transcription.windows import Window
 from asr.transcription.workers import Job
 
-# The first batches are small, so that the workers start early and text appears soon.
+# The first batches are small, so that the workers start early.
 _FIRST_BATCH_SECONDS = 60.0
 _EARLIER, _LATER = 8, 3  # stretches that have a say in one's language
 _POLL_SECONDS = 0.1  # between looks at whether a run that waits has been cancelled
@@ -72,13 +72,15 @@ class Pipeline:
         self, recordings: Iterable[Recording]
     ) -> Iterator[tuple[int, DecodedWindow | Recording]]:
         """In order, each recording's index with its decoded windows, and then with itself."""
-        finished = False
-        first = self._through_jobs(self._read(recordings))
-        second = self._through_jobs(self._settle_languages(first))
+        finished, has_output = False, threading.Event()
+        first = self._through_jobs(self._read(recordings), has_output)
+        second = self._through_jobs(self._settle_languages(first), has_output)
         try:
             with closing(first), closing(second):
                 for item in second:
                     windows = [window for stretch in item.stretches for window in stretch.windows]
+                    if windows:
+                        has_output.set()
                     for event in windows if item.window else [item.recording]:
                         yield item.recording.index, event
             finished = True
@@ -114,17 +116,24 @@ class Pipeline:
         recording.duration = stream.duration
         recording.warnings += stream.warnings
 
-    def _through_jobs(self, items: Iterable[_Item]) -> Generator[_Item]:
+    def _through_jobs(
+        self, items: Iterable[_Item], has_output: threading.Event
+    ) -> Generator[_Item]:
         """The same items in the same order, each once its job is done.
 
-        One pool of audio is gathered while the one before it runs, and no more is held.
+        Until the run has output, each item goes alone and gets all cores, so that text comes soon.
+        Then one pool of audio is gathered while the one before it runs, and no more is held.
         """
         workers = self.batcher.workers
         queue: deque[tuple[_Item, Future[list[Stretch]]]] = deque()
         queued = gathered = 0.0
         pool_seconds = _FIRST_BATCH_SECONDS * workers.count
-        with self.batcher.caller() as caller:
+        # A thread that runs a batch can't look at whether it has been cancelled.
+        with self.batcher.caller(may_block=self.cancel is None) as caller:
             for item in items:
+                if not has_output.is_set():
+                    yield self._awaited(item, self._submit(caller, item, at_once=True))
+                    continue
                 queue.append((item, self._submit(caller, item)))
                 queued, gathered = queued + item.seconds, gathered + item.seconds
                 if gathered >= min(pool_seconds, workers.pool_seconds):
@@ -147,13 +156,13 @@ class Pipeline:
         if self.cancel is not None and self.cancel.is_set():
             raise CancelledError
 
-    def _submit(self, caller: Caller, item: _Item) -> Future[list[Stretch]]:
+    def _submit(self, caller: Caller, item: _Item, at_once: bool = False) -> Future[list[Stretch]]:
         known: Sequence[Stretch] | None = item.stretches
         if item.job is not None and item.window is not None:
             key = Journal.key(item.job, item.window) if self.journal else b""
             known = self.journal.find(key) if self.journal else None
             if known is None:
-                future = caller.submit(item.job, item.window, item.window.seconds)
+                future = caller.submit(item.job, item.window, item.window.seconds, at_once)
                 future.add_done_callback(partial(self._record, key))
                 return future
             item.recording.resumed_seconds += sum(w.seconds for each in known for w in each.windows)
@@ -171,8 +180,8 @@ class Pipeline:
         waiting: deque[tuple[_Item, Stretch]] = deque()
         for item in items:
             waiting.extend((item, stretch) for stretch in item.stretches)
-            is_open = any(len(stretch.languages) > 1 for _, stretch in waiting)
-            while len(waiting) > (_LATER if item.window and is_open else 0):
+            most_waiting = _LATER if item.window else 0
+            while len(waiting) > most_waiting or (waiting and is_certain(waiting[0][1])):
                 owner, stretch = waiting.popleft()
                 later = [each for _, each in islice(waiting, _LATER)]
                 yield self._settled(owner, stretch, [*owner.recording.earlier, *earlier, *later])

@@ -174,10 +174,11 @@ class Repair:
         skipping = set()
         for (index, span, _), attempt in zip(gaps, heard, strict=True):
             check = checks[index]
-            if skipped := self._is_skipped(check.attempt, span, attempt):
+            has_gaps = bool(_gaps(attempt, 1))
+            if skipped := self._is_skipped(check.attempt, span, attempt, has_gaps):
                 skipping.add(index)
             # Speech that even its own words don't cover must be reported, whether it is cut or not.
-            unclear = attempt.window.speech_seconds >= _LONGEST_FILLER and _gaps(attempt, 1)
+            unclear = attempt.window.speech_seconds >= _LONGEST_FILLER and has_gaps
             spans = [each for each in check.spans if skipped or unclear or each != span]
             checks[index] = replace(
                 check,
@@ -188,13 +189,16 @@ class Repair:
             )
         return checks
 
-    def _is_skipped(self, whole: Attempt, span: tuple[float, float], gap: Attempt) -> bool:
+    def _is_skipped(
+        self, whole: Attempt, span: tuple[float, float], gap: Attempt, has_gaps: bool
+    ) -> bool:
+        """`gap` is the span decoded alone, and `has_gaps` says that it has gaps of its own."""
         made_up = runs_on(gap.pieces, gap.cut_short, gap.window.seconds)
         # Where much speech can't be made out alone, or is skipped again, other cuts may help.
         is_much = gap.window.speech_seconds >= 2 * GAP_SECONDS
         if not self._has_words(gap) or made_up or gap.result.avg_logprob < _UNLIKELY:
             return is_much
-        if is_much and _gaps(gap, 1):
+        if is_much and has_gaps:
             return True
         start, end = (whole.window.recording_time(each) for each in span)
         start, end = start - 1, end + 1

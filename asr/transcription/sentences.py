@@ -36,6 +36,12 @@ class Sentences:
             self._logprobs.append(window.avg_logprob)
         return done
 
+    def rewrite_last(self, text: str) -> None:
+        """Change the latest word's text. Its segment is open until another word comes."""
+        last = self._words[-1]
+        space = last.word.removesuffix(last.word.lstrip())
+        self._words[-1] = replace(last, word=space + text.lstrip())
+
     def flush(self) -> list[Segment]:
         words, logprobs = tuple(self._words), self._logprobs
         self._words, self._logprobs = [], []

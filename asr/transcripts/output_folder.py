@@ -22,9 +22,14 @@ class Outputs:
 
     recording: Recording
     usual_stem: str  # what they would be called in an empty folder
-    stems: tuple[str, ...]  # the one that they get, and then others that they had before
+    stem: str  # the one that they get
     formats: tuple[str, ...]
     existing: tuple[str, ...]  # the names of the files that it has already
+
+    @property
+    def stems(self) -> list[str]:
+        """The one that they get, and then those that they had before."""
+        return [self.stem, *(name.rpartition(".")[0] for name in self.existing)]
 
     def stems_for(self, output_format: str) -> list[str]:
         """Its own file of this format comes first, so that no other is replaced in its stead."""
@@ -88,9 +93,9 @@ class OutputFolder:
         else:
             stem = usual
         self._reserved.add(comparable(stem))
-        stems, existing = (stem, *own_stems), tuple(record.output for record in own)
+        existing = tuple(record.output for record in own)
         if self._overwrite:
-            return Outputs(recording, usual, stems, formats, existing)
+            return Outputs(recording, usual, stem, formats, existing)
 
         done = {_format(record): record for record in own if _format(record) in formats}
         missing = tuple(each for each in formats if each not in done)
@@ -103,7 +108,7 @@ class OutputFolder:
             )
             hint = " (--overwrite replaces it)" * is_safe
             self._note(f"{recording.source.name}: {'skipped; ' * (not missing)}kept {kept}{hint}")
-        return Outputs(recording, usual, stems, missing, existing)
+        return Outputs(recording, usual, stem, missing, existing)
 
     def write(
         self,

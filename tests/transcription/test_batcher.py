@@ -191,13 +191,14 @@ def test_a_batch_waits_briefly_for_the_clients_of_the_last_one(returning):
     assert len(lane.start(180, now=2.1 if returning == 3 else 2 + seconds).groups) == returning
 
 
-def test_cancelling_stops_a_transcription_inside_its_batch(tiny, monkeypatch):
+@pytest.mark.parametrize("copies", [1, 20])
+def test_cancelling_stops_a_transcription_inside_its_batch(tiny, monkeypatch, copies):
     cancel, ended = threading.Event(), Future()
     encode = tiny.engine.model.encode
 
     def cancelling(windows):
         cancel.set()
-        ended.result()
+        ended.result(timeout=120)
         try:
             return encode(windows)
         except Abandoned:
@@ -207,7 +208,7 @@ def test_cancelling_stops_a_transcription_inside_its_batch(tiny, monkeypatch):
     abandoned = threading.Semaphore(0)
     monkeypatch.setattr(tiny.engine.model, "encode", cancelling)
     with pytest.raises(CancelledError):
-        tiny.transcribe(np.tile(clip("weather"), 20), cancel=cancel)
+        tiny.transcribe(np.tile(clip("weather"), copies), cancel=cancel)
     ended.set_result(None)
     assert abandoned.acquire(timeout=120)
 
@@ -254,7 +255,7 @@ def test_threads_can_share_a_recognizer(tiny):
 def test_closing_stops_the_threads_and_refuses_more_work():
     before = set(threading.enumerate())
     with asr.load("tiny", device="cpu", threads=2) as recognizer:
-        assert all(each.text for each in recognizer.transcribe_many(map(clip, EASY[:2])))
+        assert all(each.text for each in recognizer.transcribe_many(map(clip, EASY)))
         assert set(threading.enumerate()) - before
     assert not set(threading.enumerate()) - before
     with pytest.raises(asr.UsageError, match="closed"):

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import asr
 from asr.audio.reading import read_samples
@@ -10,6 +12,7 @@ from asr.models.precision import Precision, choose_precision
 from asr.transcription.languages import (
     group_by_language,
     in_context,
+    is_certain,
     likeliest,
     log_probabilities,
     phrases,
@@ -42,6 +45,12 @@ ENGLISH = [stretch(en=0.98, de=0.02)] * 4
 )
 def test_a_stretch_follows_its_neighbours_unless_it_is_sure(own, neighbours, expected):
     assert likeliest(in_context(own, neighbours)) == expected
+
+
+@given(st.floats(-12, -1), st.floats(0, 1))
+def test_a_stretch_is_certain_just_if_no_neighbours_can_change_its_language(log_doubt, weight):
+    own = stretch(weight, en=1 - np.exp(log_doubt), de=np.exp(log_doubt))
+    assert is_certain(own) == (likeliest(in_context(own, [stretch(1e9, de=1)])) == "en")
 
 
 @pytest.mark.parametrize(

@@ -72,10 +72,21 @@ def test_a_copy_of_a_recording_is_not_taken_for_an_interrupted_run(tiny, monkeyp
     assert [result.resumed_seconds for result in results] == [0] * 12
 
 
-def test_text_comes_before_a_long_recording_has_been_read(tiny, encoded):
+@pytest.mark.parametrize("language", ["en", None])
+def test_the_first_text_waits_for_one_window_only(tiny, encoded, language):
+    interrupt(tiny, recording(EASY * 120), language=language)
+    assert len(encoded) == 1
+
+
+def test_text_goes_on_coming_before_a_long_recording_has_been_read(tiny, encoded):
+    def stop_after_a_minute(index, segment):
+        if segment.start > 60:
+            raise KeyboardInterrupt
+
     samples = recording(EASY * 120)
-    interrupt(tiny, samples, language="en")
-    assert 0 < sum(encoded) < len(samples) / 2
+    with pytest.raises(KeyboardInterrupt):
+        tiny.transcribe(samples, language="en", on_segment=stop_after_a_minute)
+    assert sum(encoded) < len(samples) / 2
 
 
 def test_one_name_is_not_taken_for_a_list_of_letters(tiny):
