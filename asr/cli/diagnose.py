@@ -1,42 +1,15 @@
 """asr diagnose"""
 
-import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
 
-from asr.audio.extensions import AUDIO_EXTENSIONS
 from asr.cli.console import progress_bar
 from asr.cli.model_flags import Decoding, decoding_flags
+from asr.cli.reference import check_reference, set_or_recording, words_or_file
 from asr.cli.scoring_flags import Scoring, note_problems, scoring_flags
-
-if TYPE_CHECKING:
-    from asr.datasets.transcripts import Transcripts
-
-_FILE_ENDING = re.compile(
-    r"\.(txt|srt|vtt|stm|ctm|trn|textgrid|seglst|jsonl?|csv|tsv|gz|docx?|pdf|rtf)$", re.IGNORECASE
-)
-
-
-def _text(given: str | None, role: str, scoring: Scoring) -> str | Transcripts | None:
-    """The words themselves, or the transcript in the file that they name."""
-    from asr.datasets.entries import Columns
-    from asr.datasets.transcripts import read_transcript
-
-    if given is None:
-        return None
-    is_file = Path(given).is_file()
-    if not is_file and _FILE_ENDING.search(given):
-        raise click.UsageError(f"{given}: no such file (if these are the words, add a full stop)")
-    if not is_file:
-        return given
-    if role == "hypothesis":
-        return scoring.announce(read_transcript(Path(given), role))
-    columns = Columns(**scoring.columns)
-    return scoring.announce(read_transcript(Path(given), role, columns, scoring.format))
 
 
 def _arguments(context: click.Context) -> tuple[str, ...]:
@@ -59,12 +32,7 @@ def _arguments(context: click.Context) -> tuple[str, ...]:
 
 
 @click.command()
-@click.argument("path", metavar="TEST_SET|AUDIO", type=click.Path(exists=True, path_type=Path))
-@click.option(
-    "--reference",
-    metavar="TEXT|FILE",
-    help="What is said in AUDIO, or a transcript of it in any format.",
-)
+@set_or_recording
 @click.option(
     "--hypothesis",
     metavar="TEXT|FILE",
@@ -92,12 +60,9 @@ def diagnose(
 
     Give a test set, as for `asr evaluate`, or one recording with --reference.
     """
-    if reference is None and (hypothesis is not None or path.suffix.lower() in AUDIO_EXTENSIONS):
-        raise click.UsageError("one recording needs --reference, with what is said in it")
-    if reference is not None and path.is_dir():
-        raise click.UsageError("--reference goes with one recording; a test set has its own")
-    said = _text(reference, decoding.task, scoring)
-    judged = _text(hypothesis, "hypothesis", scoring)
+    check_reference(path, reference, is_needed=hypothesis is not None)
+    said = words_or_file(reference, decoding.task, scoring)
+    judged = words_or_file(hypothesis, "hypothesis", scoring)
     test_set = scoring.read_test_set(path, decoding.task) if reference is None else None
 
     from asr.diagnosis import diagnosing

@@ -166,7 +166,8 @@ def _read_pairs(pairs: Sequence[Pair], reading: Reading, format: str | None) -> 
             formats.add(own)
             entries += _named_after(pair, READERS[own](path, reading), reading)
     if "turns" in formats and not format:
-        reading.note("Labels that open lines weren't read as words; --format plain reads them so")
+        flag = "--hypothesis-format" if reading.role == "hypothesis" else "--format"
+        reading.note(f"Labels that open lines weren't read as words; {flag} plain reads them so")
     is_text = formats <= {"plain", "turns", "TIMIT"}
     return Found("pairs" if is_text or len(formats) > 1 else formats.pop(), entries)
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 from asr.errors import AsrError, UsageError
@@ -43,8 +44,12 @@ class Repository:
         name, pinned, revision = model.partition("@")
         repository = NAMES[name][0] if name in NAMES else name
         if not _ID.fullmatch(repository):
-            known = ", ".join(("auto", *NAMES))
-            raise UsageError(f"the model '{model}' is no folder, Hugging Face id or one of {known}")
+            known = "auto", *NAMES
+            similar = get_close_matches(name.lower().removeprefix("whisper-"), known, 1, 0.75)
+            raise UsageError(
+                f"the model '{model}' is no folder, Hugging Face id or one of {', '.join(known)}"
+                + "".join(f". Did you mean {each}?" for each in similar)
+            )
         if pinned and not _REVISION.fullmatch(revision):
             raise UsageError(f"the model '{model}' needs a commit, a branch or a tag after its @")
         return cls(repository, revision or _PINS.get(repository, "main"))

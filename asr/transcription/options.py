@@ -46,7 +46,11 @@ class Options:
         names = [field.name for field in fields(cls)]
         for name in arguments.keys() - names:
             similar = get_close_matches(name, names, 1)
-            hint = f"did you mean {similar[0]}?" if similar else f"they are {', '.join(names)}"
+            hint = (
+                f"did you mean {similar[0]}?"
+                if similar
+                else f"the decoding options are {', '.join(names)}"
+            )
             raise UsageError(f"there is no option {name!r}; {hint}")
         return cls(**arguments)
 

@@ -161,6 +161,21 @@ def test_evaluate_counts_a_failure_as_deleted_words(run, loads):
     assert (scores["model"], scores["speed"]["audio_seconds"]) == ("fake", 1)
 
 
+@pytest.mark.parametrize("reference", ["said.txt", "Good-day!"])
+def test_evaluate_takes_one_recording_with_its_reference(run, loads, reference):
+    assert "needs --reference" in run("evaluate set/good.wav").stderr and not loads
+    command = f"evaluate set/good.wav --reference {reference} --json -"
+    assert json.loads(run(command, {"said.txt": "Good day!"}).stdout)["wer"] == 1 / 2
+
+
+def test_a_note_on_labels_names_the_flag_for_its_side(run):
+    turns = "Ann: the cat sat\nBen: on the mat\nAnn: and slept\nBen: all day\n"
+    files = {"r/a.txt": "the cat sat on the mat and slept all day", "h/a.txt": turns}
+    assert "; --hypothesis-format plain reads" in run("score r h", files).stderr
+    assert "; --format plain reads" in run("score h r").stderr
+    assert "4 insertions" in run("score r h --hypothesis-format plain").stdout
+
+
 def test_a_resumed_run_claims_no_speed(run, loads, monkeypatch):
     assert "real time" in run("evaluate set --limit 1").stdout
     monkeypatch.setattr(FakeRecognizer, "resumed_seconds", 0.5)

@@ -246,3 +246,11 @@ def test_the_keys_follow_the_files_that_matter_to_each(tmp_path):
     path.write_bytes(bytes(2_999_999) + b"\1")
     os.utime(path, ns=times)
     assert keys()[0] != before and keys()[1] != weights_key
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("parrakeet", "parakeet"), ("Canary", "canary"), ("whisper-base", "base")]
+)
+def test_a_mistyped_name_gets_a_suggestion(typed, meant):
+    with pytest.raises(UsageError, match=f"Did you mean {meant}"):
+        find_checkpoint(typed)
