@@ -32,9 +32,19 @@ def count_known(final: Sequence[Word], until: float, heard: Sequence[Word]) -> i
     final_count, count = _last_match(final, heard)
     if count and final_count == len(final) and final[-1].end >= until:
         return count
+    unmatched = [word for word in final[final_count:] if heard and word.end > heard[0].start]
     while count < len(heard) and _middle(heard[count]) < until:
-        count += 1
-    return count
+        count, unmatched = count + 1, unmatched[1:]
+    return count + _repeated(unmatched, heard[count:])
+
+
+def _repeated(final: Sequence[Word], following: Sequence[Word]) -> int:
+    """How many of the `following` words repeat the end of `final`, which the model hasn't written.
+
+    It heard both places and wrote those words once, so it has only timed them late.
+    """
+    ending, opening = list(map(_bare, final)), list(map(_bare, following))
+    return next((n for n in range(len(ending), 0, -1) if ending[-n:] == opening[:n]), 0)
 
 
 def _last_match(final: Sequence[Word], heard: Sequence[Word]) -> tuple[int, int]:

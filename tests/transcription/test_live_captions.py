@@ -143,6 +143,11 @@ def timed(text):
         ("is@1 fifty@1.3 meters@1.6", "is@1 50m@1.5 then@2", "then"),
         ("saw@1 the@1.3", "saw@1 a@1.3 man@1.6 in@1.9 the@2.2 car@2.5", "man in the car"),
         ("Yes.@1", "Yes.@2 Good.@3", "Yes. Good."),  # the model left out the first
+        ("a@1 bit@1.3 yeah.@1.6", "a@1 bit,@1.3 yeah.@4 Okay.@4.3", "Okay."),  # timed late
+        ("so@1 could@1.3 you@1.6", "so@1 could@4 you@4.3 go@4.6", "go"),
+        ("is@1 constant@1.3 yeah.@1.6", "is@1 content,@1.3 yeah.@3 Okay.@3.3", "Okay."),
+        ("you@1 smoke?@1.3", "you@1 smoke?@1.3 Smoke@3 what?@3.3", "Smoke what?"),  # said twice
+        ("pain?@1 Yes.@1.3", "pain?@1 Yeah.@1.3 Yes.@4", "Yes."),
         ("你@1 好@1.3", "你@1.2 好@1.5 吗@1.8", "吗"),
     ],
 )
