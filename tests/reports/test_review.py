@@ -26,9 +26,11 @@ KEEP_FILES = """<script>
   const files = (window.files = []), make = URL.createObjectURL;
   URL.createObjectURL = (file) => (files.push(file), make(file));
 </script>"""
-# Keeps the time from which the audio was last asked to play.
+# Keeps the time from which the audio was last asked to play. Unless it is muted, Firefox may fail
+# for lack of a sound card.
 LISTEN = """() => {
   const sound = document.querySelector("audio"), play = sound.play;
+  sound.muted = true;
   sound.play = () => ((window.from = sound.currentTime), play.call(sound));
 }"""
 
@@ -90,6 +92,23 @@ def test_it_plays_from_a_word_and_follows_the_audio(review):
     assert page.texts("#text .chosen")[0] in ("feed", "the", "fog", "now.")
 
 
+def test_it_plays_again_after_the_sound_output_failed(review):
+    page = review()
+    page.run(LISTEN)
+    page.run("""() => {
+      const sound = document.querySelector("audio");
+      Object.defineProperty(sound, "error", { value: { code: 3 }, configurable: true });
+      sound.addEventListener("emptied", () => delete sound.error);
+      sound.dispatchEvent(new Event("error"));
+    }""")
+    assert page.find("#no-audio").is_displayed()
+    page.click("#text span", "left")
+    page.find(".playing", "feed")
+    assert played_from(page) == pytest.approx(3.9, abs=0.01)
+    assert page.run("() => document.querySelector('audio').error") is None
+    assert not page.find("#no-audio").is_displayed()
+
+
 def test_the_page_holds_only_the_range_that_was_transcribed(review, tmp_path):
     soundfile.write(tmp_path / "long.flac", tone(60, 42, 42.5), RATE)
     page = review(conversation((41, None, "one two three four"), start=40), tmp_path / "long.flac")
@@ -103,14 +122,12 @@ def test_keys_step_through_the_doubtful_words_and_take_candidates(review):
     page = review()
     assert page.texts("#text .doubtful") == ["hat", "fog"]
     page.run(LISTEN)
-    page.press("n")
-    assert page.texts("#text .chosen") == ["hat"]
+    for key, word in (("n", "hat"), ("n", "fog"), ("n", "hat"), ("p", "fog"), ("p", "hat")):
+        page.press(key)
+        assert page.texts("#text .chosen") == [word]
     assert played_from(page) == pytest.approx(0.5, abs=0.01)
     page.expect("#play", ["▶ Play"])  # it stops soon after the word
     assert page.run("() => document.querySelector('audio').currentTime") < 8
-    for key, word in (("n", "fog"), ("n", "hat"), ("p", "fog"), ("p", "hat")):
-        page.press(key)
-        assert page.texts("#text .chosen") == [word]
     assert page.texts("#candidates button") == ["1 cat", "2 bat man"]
     page.press("2ny")
     assert page.texts("#text .doubtful") == [] and page.texts("#text .edited") == ["bat man"]

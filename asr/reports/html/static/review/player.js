@@ -17,7 +17,8 @@ function seek(seconds) {
 }
 
 function play(from, to = Infinity) {
-  if (!sound.src || sound.error) return;
+  if (!sound.src) return;
+  if (sound.error) sound.load(); // the cause may have passed, as with headphones that were off
   seek(from);
   stopAt = to;
   sound.play().catch(() => {}); // a pause came first, or `onerror` reports the cause
@@ -44,7 +45,8 @@ function startPlayer(show) {
   for (const name of ["play", "pause", "timeupdate"]) sound.addEventListener(name, tick);
   Object.assign(byId("seek"), { min: transcript.start, max: transcript.start + transcript.duration });
   byId("speed").onchange = () => (sound.playbackRate = sound.defaultPlaybackRate = Number(byId("speed").value));
-  sound.onerror = () => askForRecording("This browser can't play that audio.");
+  sound.onerror = () => askForRecording("This browser can't play that audio, or has no sound output.");
+  sound.onplaying = () => (byId("no-audio").hidden = true);
   byId("recording").onchange = ({ target }) => {
     if (!target.files.length) return;
     stretches = [[0, 0]];
